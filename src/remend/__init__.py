@@ -1,0 +1,25 @@
+"""Put 3D scans back together: mend broken objects and align overlapping scans.
+
+Names are imported on first use, so that `import remend` and `remend --help` load nothing heavy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from remend.errors import InputError
+
+if TYPE_CHECKING:
+    from remend.geometry.shape import Shape as Shape
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Shape": "remend.geometry.shape",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'remend' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Putting broken objects back together."""

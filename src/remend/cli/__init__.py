@@ -1,0 +1,29 @@
+"""The `remend` command. Each verb is one module that parses, calls the library and shows the result."""
+
+import sys
+
+from cyclopts import App
+
+from remend import InputError, __version__
+
+UNUSABLE_INPUT = 2
+INTERRUPTED = 130
+
+app = App(
+    name="remend",
+    version=__version__,
+    help="""Put 3D scans back together.
+
+    Example: remend assemble tray/ -o mended/
+    """,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(UNUSABLE_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

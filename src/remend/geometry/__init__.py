@@ -1,0 +1,1 @@
+"""Shapes, poses and the kernels that registration and reassembly share."""

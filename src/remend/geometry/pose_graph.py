@@ -1,0 +1,57 @@
+"""Least squares over many poses at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+from scipy.spatial.transform import Rotation
+
+from remend.geometry.icp import FREEDOMS
+from remend.geometry.poses import inverse
+
+
+class Link(NamedTuple):
+    """The normal equations (see `icp`) for moving `source` against `target`, about the origin of the target."""
+
+    source: int
+    target: int
+    system: np.ndarray
+
+
+def relax(poses: np.ndarray, links: Sequence[Link], *, fixed: int, damping: float = 1e-6) -> np.ndarray:
+    """One Gauss–Newton step on (n, 4, 4) world_from_node poses. Node `fixed` does not move."""
+    if not links:
+        return poses
+    sources, targets, systems = (np.array(column) for column in zip(*links, strict=True))
+    # Each node is perturbed in its own frame, which keeps the system well conditioned far from the world's origin.
+    jacobians = np.concatenate(
+        [_adjoint(inverse(poses[targets]) @ poses[sources]), np.tile(-np.eye(FREEDOMS), (len(links), 1, 1))], axis=2
+    )
+    unknowns = (np.c_[sources, targets][:, :, None] * FREEDOMS + np.arange(FREEDOMS)).reshape(len(links), -1)
+    blocks = jacobians.mT @ systems[:, :, :FREEDOMS] @ jacobians
+    size = len(poses) * FREEDOMS
+    rows, columns = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None, :])
+    hessian = sparse.csc_array((blocks.ravel(), (rows.ravel(), columns.ravel())), shape=(size, size))
+    gradient = np.bincount(unknowns.ravel(), (jacobians.mT @ systems[:, :, FREEDOMS:]).ravel(), size)
+    free = np.flatnonzero(np.arange(size) // FREEDOMS != fixed)
+    twists = np.zeros(size)
+    twists[free] = spsolve((hessian + damping * sparse.eye_array(size, format="csc"))[free][:, free], -gradient[free])
+    return poses @ _motions(twists.reshape(-1, FREEDOMS))
+
+
+def _adjoint(poses: np.ndarray) -> np.ndarray:
+    """(n, 6, 6) matrices that carry a twist from each pose's source frame to its target frame."""
+    rotations = poses[:, :3, :3]
+    result = np.zeros((len(poses), FREEDOMS, FREEDOMS))
+    result[:, :3, :3] = result[:, 3:, 3:] = rotations
+    result[:, 3:, :3] = np.cross(poses[:, None, :3, 3], rotations.mT).mT
+    return result
+
+
+def _motions(twists: np.ndarray) -> np.ndarray:
+    motions = np.tile(np.eye(4), (len(twists), 1, 1))
+    motions[:, :3, :3] = Rotation.from_rotvec(twists[:, :3]).as_matrix()
+    motions[:, :3, 3] = twists[:, 3:]
+    return motions

@@ -1,0 +1,59 @@
+"""Choosing points on a surface."""
+
+import numpy as np
+
+from remend.geometry.compiled import dot, kernel, row
+from remend.geometry.neighbours import Balls, balls, gather, k_nearest
+from remend.geometry.poses import normalised
+
+SAME_SIDE = 0.5  # cosine: points whose normals differ by more lie on different faces
+_SPACING_NEIGHBOURS = 6
+_SPACING_PROBES = 1000
+
+
+def face_vectors(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Each triangle's normal, at the length of its area."""
+    corner = points[faces[:, 0]]
+    return np.cross(points[faces[:, 1]] - corner, points[faces[:, 2]] - corner) / 2
+
+
+def sample_mesh(
+    points: np.ndarray, faces: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(points, normals, face indices) of `count` samples, spread by area."""
+    vectors = face_vectors(points, faces)
+    area = np.cumsum(np.linalg.norm(vectors, axis=1))
+    chosen = np.searchsorted(area, (np.arange(count) + rng.random(count)) * (area[-1] / count)).clip(max=len(area) - 1)
+    weights = rng.dirichlet(np.ones(3), count)
+    return np.einsum("nk,nkd->nd", weights, points[faces[chosen]]), normalised(vectors[chosen]), chosen
+
+
+def spacing(points: np.ndarray) -> float:
+    """The side of the square of surface that a typical point has to itself."""
+    probes = points[:: max(1, len(points) // _SPACING_PROBES)]
+    reach = k_nearest(points, probes, _SPACING_NEIGHBOURS + 1)[0][:, -1]
+    return float(np.sqrt(np.pi * np.median(reach) ** 2 / _SPACING_NEIGHBOURS))
+
+
+def thin(points: np.ndarray, normals: np.ndarray, radius: float) -> np.ndarray:
+    """Indices of a subset with no two points on the same side of a wall within `radius`.
+
+    Points are taken from the centre outwards, so their order and pose do not matter.
+    """
+    if not len(points):
+        return np.empty(0, np.intp)
+    order = np.argsort(np.square(points - points.mean(axis=0)).sum(axis=1))
+    return order[_keep_apart(points, normals, balls(points, radius), order, np.empty(len(points), np.int32))[order]]
+
+
+@kernel
+def _keep_apart(
+    points: np.ndarray, normals: np.ndarray, index: Balls, order: np.ndarray, near: np.ndarray
+) -> np.ndarray:
+    kept, covered = np.zeros(len(points), np.bool_), np.zeros(len(points), np.bool_)
+    for point in order:
+        if not covered[point]:
+            kept[point] = True
+            for k in range(gather(index, row(points, point), near)):
+                covered[near[k]] |= dot(row(normals, point), row(normals, near[k])) > SAME_SIDE
+    return kept

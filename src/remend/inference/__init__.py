@@ -1,0 +1,1 @@
+"""Runs a network, and holds the shipped weights."""

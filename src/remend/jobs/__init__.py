@@ -1,0 +1,1 @@
+"""Progress reports and the thread pool."""

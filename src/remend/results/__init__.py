@@ -1,0 +1,1 @@
+"""Groups and joins, and the files that record them."""

@@ -1,0 +1,1 @@
+"""Breaking, wearing and scanning shapes."""
