@@ -5,6 +5,7 @@ import sys
 from cyclopts import App
 
 from remend import InputError, __version__
+from remend.cli.train import train
 
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130
@@ -17,6 +18,7 @@ app = App(
     Example: remend assemble tray/ -o mended/
     """,
 )
+app.command(train)
 
 
 def main() -> None:

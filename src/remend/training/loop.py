@@ -1,0 +1,167 @@
+"""The one training loop: resumable, on CPU or CUDA, in one process or in several through `torchrun`."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, distributed, nn
+
+from remend.errors import InputError
+from remend.jobs.progress import report
+
+StepLoss = Callable[[int, np.random.Generator], Tensor]
+
+CHECKPOINT = "checkpoint.safetensors"
+LOG = "loss.csv"
+_WARM_UP = 0.03  # of the run
+_STAIR = 15 / 40  # of the run: DIP divides its rate by ten every 15 of 40 epochs
+_MOMENTUM = 0.9
+_LARGEST_GRADIENT = 5.0  # one degenerate batch must not undo a run
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train.
+
+    Attributes:
+        optimiser: "adamw" warms up and decays along a cosine; "sgd" has momentum and decays in stairs.
+        mixed_precision: Compute in bfloat16 where torch holds that safe.
+        save_every: Steps between checkpoints, and between lines of the log.
+    """
+
+    steps: int
+    learning_rate: float = 3e-3
+    weight_decay: float = 1e-2
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    mixed_precision: bool = False
+    device: str = "cpu"
+    seed: int = 0
+    save_every: int = 200
+
+    def rate(self, step: int) -> float:
+        done = step / self.steps
+        if self.optimiser == "sgd":
+            return self.learning_rate / 10 ** int(done / _STAIR)
+        return self.learning_rate * min(1, (step + 1) / (_WARM_UP * self.steps)) * (1 + math.cos(math.pi * done)) / 2
+
+
+def is_first_process() -> bool:
+    """Under `torchrun`, only this process writes files."""
+    return _rank() == 0
+
+
+def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder: Path) -> None:
+    """Train `network` in place, from the checkpoint in `folder` if there is one. It ends on the CPU, in eval mode.
+
+    `loss_of_step(step, rng)` runs the network on a batch. The generator depends on the seed, the step and the
+    process alone, so a resumed run equals an unbroken one. Tensors made with `torch.as_tensor` inside it are on the
+    training device.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with _processes(schedule.device) as device:
+        objective: nn.Module = _Objective(network.to(device).train(), loss_of_step)
+        optimiser = _optimiser(network, schedule)
+        first = _restore(network, optimiser, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
+        if distributed.is_torchelastic_launched():
+            objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
+        losses, started = [], time.perf_counter()
+        for step in range(first, schedule.steps):
+            rng = np.random.default_rng([schedule.seed, step, _rank()])
+            torch.manual_seed(int(rng.integers(2**31)))
+            with device, torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
+                loss = objective(step, rng)
+            optimiser.zero_grad()
+            loss.backward()
+            if nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT).isfinite():
+                optimiser.param_groups[0]["lr"] = schedule.rate(step)
+                optimiser.step()
+            losses.append(loss.item())
+            report("Training", step + 1, schedule.steps)
+            if is_first_process() and ((step + 1) % schedule.save_every == 0 or step + 1 == schedule.steps):
+                _save(network, optimiser, step + 1, folder / CHECKPOINT)
+                _log(folder / LOG, step + 1, float(np.mean(losses)), time.perf_counter() - started)
+                losses, started = [], time.perf_counter()
+    network.cpu().eval()
+
+
+class _Objective(nn.Module):
+    """A whole step as one forward pass, which is what DistributedDataParallel needs to see."""
+
+    def __init__(self, network: nn.Module, loss_of_step: StepLoss) -> None:
+        super().__init__()
+        self.network, self.loss_of_step = network, loss_of_step
+
+    def forward(self, step: int, rng: np.random.Generator) -> Tensor:
+        return self.loss_of_step(step, rng)
+
+
+def _rank() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+@contextmanager
+def _processes(device_name: str) -> Iterator[torch.device]:
+    """Join the other processes of a `torchrun` launch, and yield this one's device."""
+    device = torch.device(device_name)
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device; use --device cpu.")
+    if not distributed.is_torchelastic_launched():
+        yield device
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group(distributed.get_default_backend_for_device(device))
+    try:
+        yield device
+    finally:
+        distributed.destroy_process_group()
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(network.parameters(), momentum=_MOMENTUM, weight_decay=schedule.weight_decay)
+    return torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+
+
+def _save(network: nn.Module, optimiser: torch.optim.Optimizer, step: int, path: Path) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for index, state in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
+    partial = path.with_suffix(".partial")
+    save_file({name: value.contiguous() for name, value in tensors.items()} | {"step": torch.tensor(step)}, partial)
+    partial.replace(path)
+
+
+def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, path: Path) -> int:
+    tensors = load_file(path)
+    step = int(tensors.pop("step"))
+    weights, state = {}, optimiser.state_dict()
+    for key, value in tensors.items():
+        owner, _, name = key.partition("/")
+        if owner == "network":
+            weights[name] = value
+        else:
+            index, _, name = name.partition("/")
+            state["state"].setdefault(int(index), {})[name] = value
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(f"{path} is a checkpoint of another network; train into another folder.") from error
+    optimiser.load_state_dict(state)
+    return step
+
+
+def _log(path: Path, step: int, loss: float, seconds: float) -> None:
+    with path.open("a") as log:
+        if log.tell() == 0:
+            log.write("step,loss,seconds\n")
+        log.write(f"{step},{loss:.5f},{seconds:.1f}\n")
