@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from remend.geometry.compiled import dot, kernel, row
+from remend.geometry.compiled import dot, kernel, length, row, subtract
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.poses import normalised
 
@@ -15,6 +15,12 @@ def face_vectors(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Each triangle's normal, at the length of its area."""
     corner = points[faces[:, 0]]
     return np.cross(points[faces[:, 1]] - corner, points[faces[:, 2]] - corner) / 2
+
+
+def vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The area-weighted mean normal of the triangles around each vertex."""
+    vectors = np.repeat(face_vectors(points, faces), 3, axis=0)
+    return normalised(np.column_stack([np.bincount(faces.ravel(), axis, len(points)) for axis in vectors.T]))
 
 
 def sample_mesh(
@@ -36,24 +42,44 @@ def spacing(points: np.ndarray) -> float:
 
 
 def thin(points: np.ndarray, normals: np.ndarray, radius: float) -> np.ndarray:
-    """Indices of a subset with no two points on the same side of a wall within `radius`.
+    """Indices of a subset with no two points on the same side of a wall within `radius`."""
+    return clusters(points, normals, radius)[0]
+
+
+def clusters(points: np.ndarray, normals: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """(the indices that `thin` keeps, and for each point the position among them of the nearest on its side).
 
     Points are taken from the centre outwards, so their order and pose do not matter.
     """
     if not len(points):
-        return np.empty(0, np.intp)
+        return np.empty(0, np.intp), np.empty(0, np.intp)
     order = np.argsort(np.square(points - points.mean(axis=0)).sum(axis=1))
-    return order[_keep_apart(points, normals, balls(points, radius), order, np.empty(len(points), np.int32))[order]]
+    cluster, distance = np.empty(len(points), np.intp), np.full(len(points), np.inf)
+    count = _keep_apart(
+        points, normals, balls(points, radius), order, cluster, distance, np.empty(len(points), np.int32)
+    )
+    return order[:count], cluster
 
 
 @kernel
 def _keep_apart(
-    points: np.ndarray, normals: np.ndarray, index: Balls, order: np.ndarray, near: np.ndarray
-) -> np.ndarray:
-    kept, covered = np.zeros(len(points), np.bool_), np.zeros(len(points), np.bool_)
-    for point in order:
-        if not covered[point]:
-            kept[point] = True
+    points: np.ndarray,
+    normals: np.ndarray,
+    index: Balls,
+    order: np.ndarray,
+    cluster: np.ndarray,
+    distance: np.ndarray,
+    near: np.ndarray,
+) -> int:
+    """Moves the kept points to the front of `order`, and returns how many they are."""
+    count = 0
+    for position in range(len(order)):
+        point = order[position]
+        if distance[point] == np.inf:
             for k in range(gather(index, row(points, point), near)):
-                covered[near[k]] |= dot(row(normals, point), row(normals, near[k])) > SAME_SIDE
-    return kept
+                apart = length(subtract(row(points, point), row(points, near[k])))
+                if apart < distance[near[k]] and dot(row(normals, point), row(normals, near[k])) > SAME_SIDE:
+                    cluster[near[k]], distance[near[k]] = count, apart
+            cluster[point], order[count] = count, point
+            count += 1
+    return count

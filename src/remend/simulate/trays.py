@@ -1,0 +1,118 @@
+"""Random broken and scanned objects, as varied as real finds: the training and tuning data of reassembly."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from manifold3d import Manifold
+
+from remend.errors import InputError
+from remend.geometry.sampling import face_vectors
+from remend.geometry.shape import Shape
+from remend.simulate import shapes
+from remend.simulate.cracking import crack
+from remend.simulate.cutters import Material, Style
+from remend.simulate.ornament import ornamented
+from remend.simulate.scanning import Scan, Scanner, scan
+from remend.simulate.solids import at_unit_size, log_uniform, solid_from, wall_thickness
+
+THIN_WALLS = (0.005, 0.03)  # of the diagonal
+_MOST_POINTS = 150_000  # a tray
+
+
+@dataclass(frozen=True, eq=False)
+class Tray:
+    """The scans of one broken object of unit diagonal, each in its assembled pose."""
+
+    scans: list[Scan]
+    family: str
+    wall: float
+    style: Style
+    scanner: Scanner
+
+
+def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
+    """A break of a generated object, or of one of the watertight `meshes`. Some are left ideal."""
+    rng = np.random.default_rng([0, seed])
+    while True:
+        if meshes and rng.random() < 0.35:
+            shape = meshes[rng.integers(len(meshes))]
+            if shape.faces is None or (solid := solid_from(shape.points, shape.faces)).is_empty():
+                continue
+            family, solid = "mesh", at_unit_size(solid)
+        else:
+            family, solid = _generated(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
+        if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng.random() < 0.2, rng)):
+            return tray
+
+
+def held_out_tray(seed: int) -> Tray:
+    """A scan-like break from families that no network is trained on. Every third seed is thin-walled."""
+    rng = np.random.default_rng([1, seed])
+    while True:
+        if tray := _broken(*_generated(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, seed % 3 == 0, rng), False, rng):
+            return tray
+
+
+def kept_tray(path: Path, make: Callable[[], Tray]) -> Tray:
+    """The tray in the .npz file `path`, which is first made if it is not there."""
+    if not path.exists():
+        tray = make()
+        arrays = {
+            name: np.concatenate(column)
+            for name, column in zip(Scan._fields, zip(*tray.scans, strict=True), strict=True)
+        }
+        arrays |= {name: arrays[name].astype(np.float32) for name in ("points", "normals")}
+        about = {"family": tray.family, "wall": tray.wall, "style": tray.style, "scanner": asdict(tray.scanner)}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial.npz")
+        np.savez(partial, sizes=[len(piece.points) for piece in tray.scans], about=json.dumps(about), **arrays)
+        partial.replace(path)
+    with np.load(path) as file:
+        whole = Scan(file["points"].astype(float), file["normals"].astype(float), file["fractured"])
+        pieces = np.split(np.arange(len(whole.points)), np.cumsum(file["sizes"])[:-1])
+        about = json.loads(str(file["about"]))
+    return Tray([whole.select(piece) for piece in pieces], **about | {"scanner": Scanner(**about["scanner"])})
+
+
+def _generated(
+    thin: Sequence[shapes.Thin], thick: Sequence[shapes.Thick], thin_walled: bool, rng: np.random.Generator
+) -> tuple[str, Manifold]:
+    if thin_walled:
+        vessel = thin[rng.integers(len(thin))]
+        return vessel.__name__, vessel(rng, log_uniform(rng, *THIN_WALLS))
+    stone = thick[rng.integers(len(thick))]
+    return stone.__name__, stone(rng)
+
+
+def _broken(family: str, solid: Manifold, ideal: bool, rng: np.random.Generator) -> Tray | None:
+    wall = wall_thickness(solid)
+    if rng.random() < (0.15 if ideal or family == "mesh" else 0.5):
+        solid = ornamented(solid, rng)
+    styles: list[Style] = ["stone", "glass", "faceted"]
+    style = styles[rng.choice(3, p=[0.25, 0.05, 0.7] if ideal else [0.7, 0.2, 0.1])]
+    try:
+        fragments = crack(solid, int(rng.integers(2, 21)), Material.draw(style, rng), rng)
+    except InputError:
+        return None
+    area = sum(np.linalg.norm(face_vectors(points, faces), axis=1).sum() for points, faces, _ in fragments)
+    finest = np.sqrt(area / _MOST_POINTS)
+    scanner = Scanner(max(finest, 0.003), averaged=False) if ideal else _scanner(wall, finest, rng)
+    return Tray([scan(fragment, scanner, rng) for fragment in fragments], family, wall, style, scanner)
+
+
+def _scanner(wall: float, finest: float, rng: np.random.Generator) -> Scanner:
+    """Nobody scans a wall with points much farther apart than it is thick."""
+    averaged = bool(rng.random() < 0.75)
+    spacing = max(finest, min(rng.uniform(0.004, 0.0085) if averaged else 0.003, wall / rng.uniform(1.5, 2.2)))
+    return Scanner(
+        spacing=spacing,
+        averaged=averaged,
+        noise=spacing * (rng.uniform(0.1, 0.4) if rng.random() < 0.25 else log_uniform(rng, 0.01, 0.1)),
+        wear=min(rng.uniform(0.004, 0.016), 0.7 * wall) * (rng.random() < 0.45),
+        chips=rng.uniform(0, 0.35) * (rng.random() < 0.7),
+        warp=rng.uniform(0, 0.001),
+        holes=int(rng.integers(0, 4) * (rng.random() < 0.2)),
+    )
