@@ -10,11 +10,15 @@ from remend.errors import InputError
 
 if TYPE_CHECKING:
     from remend.geometry.shape import Shape as Shape
+    from remend.io import load as load
+    from remend.results.arrangement import Arrangement as Arrangement
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Arrangement": "remend.results.arrangement",
     "Shape": "remend.geometry.shape",
+    "load": "remend.io",
 }
 __all__ = ["InputError", *_HOMES]
 

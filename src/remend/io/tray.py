@@ -1,0 +1,96 @@
+"""What shows only when pieces are compared: copies, and a piece in another unit."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from statistics import median_low
+
+import numpy as np
+
+from remend.geometry.shape import Shape
+
+_ROUNDING = 1e-4  # of a piece's size: how far saving it as text or float32 may move a point
+_PROBES = 500
+_LANDMARKS = 16
+_UNIT_STEP = 7.0  # a little under the smallest step between units in use: millimetres to centimetres
+_NO_CHIP = 200.0  # times smaller than the typical piece
+
+
+def twins(shapes: Sequence[Shape], *, any_pose: bool = False) -> dict[int, int]:
+    """The pieces that were saved twice: the index of each copy → the index of the first.
+
+    A copy holds the same points, in any order and any format. With `any_pose`, it may also have been moved.
+    """
+    bounds = np.array([shape.bounds for shape in shapes])
+    counts = np.array([len(shape.points) for shape in shapes])
+    outline = cache(lambda index: _outline(shapes[index].points))
+    copies: dict[int, int] = {}
+    for index, shape in enumerate(shapes):
+        slack = _ROUNDING * float(np.linalg.norm(bounds[index, 1] - bounds[index, 0]))
+        in_place = np.abs(bounds[:index] - bounds[index]).max(axis=(1, 2)) <= slack
+        for earlier in np.flatnonzero(in_place | (any_pose & (counts[:index] == counts[index]))).tolist():
+            if earlier in copies:
+                continue
+            points = (
+                shape.points if in_place[earlier] else _laid_onto(shape.points, outline(index), outline(earlier), slack)
+            )
+            if points is not None and _coincide(points, shapes[earlier].points, slack):
+                copies[index] = earlier
+                break
+    return copies
+
+
+def oddities(shapes: Sequence[Shape]) -> Iterator[tuple[int, str]]:
+    """(index, notice) for each copy, and for each piece that seems to be in another unit than the rest."""
+    for copy, first in twins(shapes, any_pose=True).items():
+        yield copy, f"{shapes[copy].name} is a copy of {shapes[first].name}."
+    for index, ratio in _out_of_scale(shapes):
+        size = f"{ratio:,.0f} times as large as" if ratio > 1 else f"{1 / ratio:,.0f} times smaller than"
+        yield index, f"{shapes[index].name} is {size} the typical piece; check that it is in the same unit."
+
+
+def _outline(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What no motion changes: (the centre, the farthest points from it, a ladder of all distances from it)."""
+    centre = points.mean(axis=0)
+    distances = np.linalg.norm(points - centre, axis=1)
+    order = np.argsort(-distances)
+    ladder = distances[order[np.linspace(0, len(order) - 1, _LANDMARKS).astype(int)]]
+    return centre, points[order[:_LANDMARKS]] - centre, ladder
+
+
+def _laid_onto(
+    points: np.ndarray, outline: tuple[np.ndarray, ...], target: tuple[np.ndarray, ...], slack: float
+) -> np.ndarray | None:
+    """`points` moved so that their outline meets the target's, or None if the outlines differ."""
+    (centre, landmarks, ladder), (target_centre, target_landmarks, target_ladder) = outline, target
+    if np.abs(ladder - target_ladder).max() > slack:
+        return None
+    left, _, right = np.linalg.svd(landmarks.T @ target_landmarks)
+    left[:, 2] *= np.linalg.det(left @ right)  # a mirror image is another piece
+    return (points - centre) @ (left @ right) + target_centre
+
+
+def _coincide(one: np.ndarray, other: np.ndarray, slack: float) -> bool:
+    from scipy.spatial import cKDTree
+
+    def covers(points: np.ndarray, probes: np.ndarray) -> bool:
+        tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+        return bool(np.isfinite(tree.query(probes[:: len(probes) // _PROBES + 1], distance_upper_bound=slack)[0]).all())
+
+    return np.array_equal(one, other) or (covers(one, other) and covers(other, one))
+
+
+def _out_of_scale(shapes: Sequence[Shape]) -> Iterator[tuple[int, float]]:
+    """A unit scales a piece's size and its point spacing alike, whereas a chip is small but as finely scanned."""
+    probes = [shape.points[:: len(shape.points) // _PROBES + 1] for shape in shapes]
+    sizes = [float(np.linalg.norm(np.ptp(points, axis=0))) for points in probes]
+    usual = median_low(sizes)
+    for index, size in enumerate(sizes):
+        if not size or not usual or 1 / _UNIT_STEP < size / usual < _UNIT_STEP:
+            continue
+        # On a surface, spacing goes as size / √count.
+        spacing = size / usual * np.sqrt(len(shapes[sizes.index(usual)].points) / len(shapes[index].points))
+        if size > usual:
+            if spacing > _UNIT_STEP or size > usual * _NO_CHIP:
+                yield index, size / usual
+        elif spacing < 1 / _UNIT_STEP or size < usual / _NO_CHIP:
+            yield index, size / usual

@@ -1,0 +1,87 @@
+"""The files of a result."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from remend.errors import InputError
+from remend.io import formats
+from remend.io.checks import Fault
+from remend.io.folders import GROUP_PREFIX, POSES_FILE
+from remend.io.formats.gltf import TooLarge
+from remend.io.merging import merged
+from remend.io.output import Inputs, StrPath, check_folder, writing_folder
+from remend.jobs.progress import track
+from remend.results.arrangement import Arrangement, Placement
+from remend.results.poses_file import poses_text
+
+PICTURE_FILE = "before-after.png"
+
+_RESULT = "poses"
+_FORMATS = {"pieces": ["ply", "glb"], "scans": ["ply"]}
+_log = logging.getLogger("remend")
+
+
+def check_output(out: StrPath, *, inputs: Inputs = ()) -> None:
+    """Raise InputError now if `Arrangement.save` would refuse the folder `out` later."""
+    groups = [f"{GROUP_PREFIX}[0-9]*.{suffix}" for suffix in ("ply", "glb", "las", "laz")]
+    check_folder(out, _RESULT, [POSES_FILE, PICTURE_FILE, *groups], inputs=inputs)
+
+
+def save(arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, picture: bool) -> list[Path]:
+    """See `Arrangement.save`."""
+    for suffix in suffixes or ():
+        if f".{suffix}" not in formats.WRITABLE:
+            raise InputError(f"remend does not write {suffix!r} files; choose among {', '.join(formats.WRITABLE)}.")
+    files = [
+        (f"{GROUP_PREFIX}{number}.{suffix}", group)
+        for number, group in enumerate(arrangement.groups)
+        if len(group) > 1
+        for suffix in (_default_formats(arrangement, group) if suffixes is None else suffixes)
+    ]
+    numbers = {fragment.id: number for number, fragment in enumerate(arrangement.fragments)}
+    with writing_folder(out, _RESULT, inputs=[fragment.shape for fragment in arrangement.fragments]) as stage:
+        (stage / POSES_FILE).write_text(poses_text(arrangement, out), encoding="utf-8")
+        for name, group in track(files, "Writing", len(files)):
+            try:
+                _write_group(group, numbers, stage / name)
+            except TooLarge as fault:
+                _log.warning(f"Left out {out / name}: it {fault}.")
+            except Fault as fault:
+                raise InputError(f"{out / name} {fault}.") from None
+        if picture:
+            from remend.results.picture import before_and_after
+
+            before_and_after(arrangement).save(stage / PICTURE_FILE, compress_level=1)
+        return [out / path.name for path in sorted(stage.iterdir())]
+
+
+def _anchor(group: list[Placement]) -> Placement:
+    """The member whose frame the group is in."""
+    return next((member for member in group if np.array_equal(member.transform, np.eye(4))), group[0])
+
+
+def _default_formats(arrangement: Arrangement, group: list[Placement]) -> list[str]:
+    header = _anchor(group).shape.las_header
+    survey = [] if header is None else ["laz" if header.are_points_compressed else "las"]
+    return _FORMATS[arrangement.kind] + survey
+
+
+def _write_group(group: list[Placement], numbers: dict[str, int], path: Path) -> None:
+    """Formats without nodes get the attribute `fragment`: each point's entry in poses.json."""
+    shapes = [replace(member.shape, name=member.id) for member in group]
+    if path.suffix != ".glb":
+        labels = [np.broadcast_to(np.uint16(numbers[shape.name]), len(shape.points)) for shape in shapes]
+        shapes = [
+            replace(shape, attributes={**shape.attributes, "fragment": label})
+            for shape, label in zip(shapes, labels, strict=True)
+        ]
+    writer, poses = formats.module_for(path), [member.transform for member in group]
+    if hasattr(writer, "write_group"):
+        writer.write_group(shapes, poses, path)
+    else:
+        whole = merged([shape.moved(pose) for shape, pose in zip(shapes, poses, strict=True)])
+        writer.write(replace(whole, las_header=_anchor(group).shape.las_header), path)
