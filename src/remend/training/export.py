@@ -30,7 +30,10 @@ def export(
     network.load_state_dict(stored)
 
     lengths = {label: torch.export.Dim(label) for axes in free_axes for label in axes.values()}
-    shapes = tuple({axis: lengths[label] for axis, label in axes.items()} for axes in free_axes)
+    collection = torch.export.ShapesCollection()
+    for tensor, axes in zip(example, free_axes, strict=True):
+        collection[tensor] = {axis: lengths[label] for axis, label in axes.items()}
+    shapes = collection.dynamic_shapes(network, tuple(example))
     program = torch.onnx.export(network, tuple(example), dynamo=True, dynamic_shapes=shapes, verbose=False)
     assert program is not None
     model = program.model_proto
