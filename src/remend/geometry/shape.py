@@ -61,10 +61,16 @@ class Shape:
         # Column by column is several times faster than numpy's reduction along the long axis.
         return np.array([(column.min(), column.max()) for column in self.points.T]).T
 
+    @property
+    def radius(self) -> float:
+        """The root-mean-square distance of the points from their centre, which no pose changes."""
+        return float(np.sqrt(sum(column.var() for column in self.points.T)))
+
     def moved(self, pose: np.ndarray) -> "Shape":
-        """This shape with its points and normals carried by a rigid 4×4 pose."""
+        """This shape with its points and normals carried by a rigid 4×4 pose. It is no longer its file's."""
         normals = None if self.normals is None else self.normals @ pose[:3, :3].T
-        return replace(self, points=self.points @ pose[:3, :3].T + pose[:3, 3], normals=normals)
+        points = self.points @ pose[:3, :3].T + pose[:3, 3]
+        return replace(self, points=points, normals=normals, file=None, part=None)
 
     def with_points(self, chosen: np.ndarray, faces: np.ndarray | None = None) -> "Shape":
         """The points at the indices `chosen`, with all their values. `faces` index the result."""

@@ -74,7 +74,7 @@ def _is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _expanded(sources: Source | Iterable[Source], skipped: list[str]) -> Iterator[Source]:
+def _expanded(sources: Source, skipped: list[str]) -> Iterator[Source]:
     """The single scans in `sources`. Adds a notice to `skipped` for what a folder holds besides."""
     if _is_path(sources) and Path(sources).is_dir():
         with _blaming(sources):

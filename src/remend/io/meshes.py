@@ -21,7 +21,7 @@ def from_trimesh(fields: Mapping[str, Any]) -> Shape:
     shape = standardised(
         Shape(
             points,
-            normals if np.shape(normals) == np.shape(points) else None,  # OBJ lists normals apart from points
+            None if normals is None or len(normals) != len(points) else normals,  # OBJ lists normals apart from points
             None if faces is None else triangles(np.asarray(faces)),
             colors,
             attributes={

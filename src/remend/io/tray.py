@@ -10,7 +10,6 @@ from remend.geometry.shape import Shape
 
 _ROUNDING = 1e-4  # of a piece's size: how far saving it as text or float32 may move a point
 _PROBES = 500
-_LANDMARKS = 16
 _UNIT_STEP = 7.0  # a little under the smallest step between units in use: millimetres to centimetres
 _NO_CHIP = 200.0  # times smaller than the typical piece
 
@@ -21,19 +20,18 @@ def twins(shapes: Sequence[Shape], *, any_pose: bool = False) -> dict[int, int]:
     A copy holds the same points, in any order and any format. With `any_pose`, it may also have been moved.
     """
     bounds = np.array([shape.bounds for shape in shapes])
+    # What no motion changes, to rule out nearly all pairs at once.
     counts = np.array([len(shape.points) for shape in shapes])
+    radii = np.array([shape.radius if any_pose else np.nan for shape in shapes])
     outline = cache(lambda index: _outline(shapes[index].points))
     copies: dict[int, int] = {}
     for index, shape in enumerate(shapes):
         slack = _ROUNDING * float(np.linalg.norm(bounds[index, 1] - bounds[index, 0]))
         in_place = np.abs(bounds[:index] - bounds[index]).max(axis=(1, 2)) <= slack
-        for earlier in np.flatnonzero(in_place | (any_pose & (counts[:index] == counts[index]))).tolist():
-            if earlier in copies:
-                continue
-            points = (
-                shape.points if in_place[earlier] else _laid_onto(shape.points, outline(index), outline(earlier), slack)
-            )
-            if points is not None and _coincide(points, shapes[earlier].points, slack):
+        alike = (counts[:index] == counts[index]) & (np.abs(radii[:index] - radii[index]) <= slack)
+        for earlier in [other for other in np.flatnonzero(in_place | alike).tolist() if other not in copies]:
+            points = shape.points if in_place[earlier] else _laid_onto(shape.points, outline(index), outline(earlier))
+            if _coincide(points, shapes[earlier].points, slack):
                 copies[index] = earlier
                 break
     return copies
@@ -48,22 +46,17 @@ def oddities(shapes: Sequence[Shape]) -> Iterator[tuple[int, str]]:
         yield index, f"{shapes[index].name} is {size} the typical piece; check that it is in the same unit."
 
 
-def _outline(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What no motion changes: (the centre, the farthest points from it, a ladder of all distances from it)."""
+def _outline(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(the centre, and offsets to two points: the farthest from it, and the farthest from the line through those)."""
     centre = points.mean(axis=0)
-    distances = np.linalg.norm(points - centre, axis=1)
-    order = np.argsort(-distances)
-    ladder = distances[order[np.linspace(0, len(order) - 1, _LANDMARKS).astype(int)]]
-    return centre, points[order[:_LANDMARKS]] - centre, ladder
+    offsets = points - centre
+    tip = offsets[np.square(offsets).sum(axis=1).argmax()]
+    return centre, np.array([tip, offsets[np.square(np.cross(offsets, tip)).sum(axis=1).argmax()]])
 
 
-def _laid_onto(
-    points: np.ndarray, outline: tuple[np.ndarray, ...], target: tuple[np.ndarray, ...], slack: float
-) -> np.ndarray | None:
-    """`points` moved so that their outline meets the target's, or None if the outlines differ."""
-    (centre, landmarks, ladder), (target_centre, target_landmarks, target_ladder) = outline, target
-    if np.abs(ladder - target_ladder).max() > slack:
-        return None
+def _laid_onto(points: np.ndarray, outline: tuple[np.ndarray, ...], target: tuple[np.ndarray, ...]) -> np.ndarray:
+    """`points` moved so that their outline meets the target's as well as it can."""
+    (centre, landmarks), (target_centre, target_landmarks) = outline, target
     left, _, right = np.linalg.svd(landmarks.T @ target_landmarks)
     left[:, 2] *= np.linalg.det(left @ right)  # a mirror image is another piece
     return (points - centre) @ (left @ right) + target_centre

@@ -113,7 +113,7 @@ def arrange(
     members = [poses for group in groups if (poses := dict(group))]
     grouped = {index for poses in members for index in poses}
     members += [{index: np.eye(4)} for index in range(len(shapes)) if index not in grouped]
-    sizes = [_size(shape) for shape in shapes]
+    sizes = [shape.radius**2 for shape in shapes]
     members.sort(key=lambda poses: (-len(poses), -sum(sizes[index] for index in poses), min(poses)))
     placements = {}
     for number, poses in enumerate(members):
@@ -125,8 +125,3 @@ def arrange(
     return Arrangement(
         tuple(placements[index] for index in range(len(shapes))), tuple(joins), unit, kind, settings or {}
     )
-
-
-def _size(shape: Shape) -> float:
-    """The mean squared distance of the points from their centre, which no pose or density changes."""
-    return float(sum(column.var() for column in shape.points.T))

@@ -28,7 +28,7 @@ _PALETTE = [
 _OVERSAMPLING = 2  # as `raster.develop` expects
 _DISCS = 120_000  # in a picture; larger clouds are thinned
 _FEWEST_DISCS = 500  # for one cloud
-_DISC_RADIUS = 1.45  # in point spacings: leaves few holes between randomly placed points
+_DISC_RADIUS = 1.6  # in point spacings: leaves few holes between randomly placed points
 _NEIGHBOURS = 10
 _PROBES = 2000
 _STRAYS = 0.001  # of the points, on each side: they do not widen the frame
@@ -95,7 +95,7 @@ def piece_color(index: int) -> Color:
     if index < len(_PALETTE):
         return _PALETTE[index]
     golden = (5**0.5 - 1) / 2
-    red, green, blue = colorsys.hsv_to_rgb(index * golden % 1, 0.35 + 0.12 * (index % 3), 0.9 - 0.14 * (index % 2))
+    red, green, blue = colorsys.hsv_to_rgb(index * golden % 1, 0.3 + 0.09 * (index % 3), 0.86 - 0.12 * (index % 2))
     return round(255 * red), round(255 * green), round(255 * blue)
 
 

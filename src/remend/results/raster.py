@@ -37,7 +37,7 @@ def _facing(normal: Vector) -> Vector:
 @helper
 def _brightness(normal: Vector) -> float:
     glint = max(dot(normal, _GLINT), 0.0)
-    return 0.34 + 0.56 * max(dot(normal, _KEY_LIGHT), 0.0) - 0.16 * normal[2] + 0.14 * glint**24
+    return 0.44 + 0.42 * max(dot(normal, _KEY_LIGHT), 0.0) - 0.18 * normal[2] + 0.12 * glint**24
 
 
 @helper

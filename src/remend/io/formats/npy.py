@@ -19,6 +19,7 @@ def read(path: Path) -> list[Shape]:
 def write(shape: Shape, path: Path) -> None:
     """(n, 3) for bare points; otherwise named fields."""
     columns = to_columns(shape)
-    table = shape.points if len(columns) == 3 else np.rec.fromarrays(list(columns.values()), names=list(columns))
+    fields = np.dtype([(name, column.dtype) for name, column in columns.items()])
+    table = shape.points if len(columns) == 3 else np.rec.fromarrays(list(columns.values()), fields)
     with path.open("wb") as file:
         np.save(file, table, allow_pickle=False)

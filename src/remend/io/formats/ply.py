@@ -92,7 +92,7 @@ def write_group(shapes: Sequence[Shape], poses: Sequence[np.ndarray | None], pat
 
 
 def _vertex_type(shapes: Sequence[Shape]) -> np.dtype:
-    types = dict.fromkeys(COORDINATES, np.dtype("f8"))
+    types: dict[str, np.dtype] = dict.fromkeys(COORDINATES, np.dtype("f8"))
     if any(shape.normals is not None for shape in shapes):
         types |= dict.fromkeys(NORMALS, np.dtype("f4"))
     if any(shape.colors is not None or shape.texture for shape in shapes):
