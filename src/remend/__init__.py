@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 from remend.errors import InputError
 
 if TYPE_CHECKING:
+    from remend.assembly.pipeline import assemble as assemble
     from remend.geometry.shape import Shape as Shape
     from remend.io import load as load
     from remend.results.arrangement import Arrangement as Arrangement
+    from remend.simulate.fracture import fracture as fracture
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "Arrangement": "remend.results.arrangement",
     "Shape": "remend.geometry.shape",
+    "assemble": "remend.assembly.pipeline",
+    "fracture": "remend.simulate.fracture",
     "load": "remend.io",
 }
 __all__ = ["InputError", *_HOMES]

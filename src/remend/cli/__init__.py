@@ -5,6 +5,9 @@ import sys
 from cyclopts import App
 
 from remend import InputError, __version__
+from remend.cli.assemble import assemble
+from remend.cli.demo import demo
+from remend.cli.fracture import fracture
 from remend.cli.train import train
 
 UNUSABLE_INPUT = 2
@@ -18,6 +21,9 @@ app = App(
     Example: remend assemble tray/ -o mended/
     """,
 )
+app.command(assemble)
+app.command(fracture)
+app.command(demo)
 app.command(train)
 
 

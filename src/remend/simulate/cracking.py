@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from manifold3d import Manifold
 
-from remend.errors import InputError
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import inverse, normalised, rigid
 from remend.geometry.sampling import face_vectors, sample_mesh
@@ -27,7 +26,7 @@ class Fragment(NamedTuple):
 
 
 def crack(solid: Manifold, count: int, material: Material, rng: np.random.Generator) -> list[Fragment]:
-    """Break a solid of unit diagonal into exactly `count` pieces."""
+    """Break a solid of unit diagonal into exactly `count` pieces, or into none if no crack will do that."""
     solid = solid.as_original()
     pieces = [solid]
     evenness = rng.uniform(0.7, 3)
@@ -39,7 +38,7 @@ def crack(solid: Manifold, count: int, material: Material, rng: np.random.Genera
             pieces[chosen : chosen + 1] = parts
             failures = 0
         elif (failures := failures + 1) == _ATTEMPTS:
-            raise InputError(f"it would not break into {count} connected pieces")
+            return []
     return [Fragment(points, faces, origins != solid.original_id()) for points, faces, origins in map(mesh_of, pieces)]
 
 

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from remend.geometry.poses import normalised, rigid
 from remend.geometry.sampling import vertex_normals
+from remend.geometry.shape import Shape
 from remend.simulate.solids import at_unit_size, bent, mesh_of, solid_from, waves
 
 _PROFILE_POINTS = 70
@@ -27,6 +28,13 @@ def lathed(profile: np.ndarray, wall: float, segments: int = _SEGMENTS) -> Manif
     half = normalised(curve(steps, 1))[:, ::-1] * [1, -1] * wall / 2
     half[0] = 0, -wall / 2
     return at_unit_size(Manifold.revolve(CrossSection([np.r_[middle + half, (middle - half)[::-1]]]), segments))
+
+
+def vase() -> Shape:
+    """The demo's object."""
+    radii, heights = [0, 0.3, 0.5, 0.85, 1, 0.85, 0.48, 0.42, 0.6], [0, 0, 0.08, 0.65, 1.3, 1.85, 2.25, 2.55, 2.85]
+    points, faces, _ = mesh_of(lathed(np.c_[radii, heights], 0.014, 200))
+    return Shape(points, faces=faces, name="vase")
 
 
 def _thrown(radii: list[float], height: float, wall: float, rng: np.random.Generator) -> Manifold:

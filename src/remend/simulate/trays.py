@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from manifold3d import Manifold
 
-from remend.errors import InputError
 from remend.geometry.sampling import face_vectors
 from remend.geometry.shape import Shape
 from remend.simulate import shapes
@@ -93,9 +92,8 @@ def _broken(family: str, solid: Manifold, ideal: bool, rng: np.random.Generator)
         solid = ornamented(solid, rng)
     styles: list[Style] = ["stone", "glass", "faceted"]
     style = styles[rng.choice(3, p=[0.25, 0.05, 0.7] if ideal else [0.7, 0.2, 0.1])]
-    try:
-        fragments = crack(solid, int(rng.integers(2, 21)), Material.draw(style, rng), rng)
-    except InputError:
+    fragments = crack(solid, int(rng.integers(2, 21)), Material.draw(style, rng), rng)
+    if not fragments:
         return None
     area = sum(np.linalg.norm(face_vectors(points, faces), axis=1).sum() for points, faces, _ in fragments)
     finest = np.sqrt(area / _MOST_POINTS)

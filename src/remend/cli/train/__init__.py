@@ -2,6 +2,9 @@
 
 from cyclopts import App
 
+from remend.cli.train.assembly import fracture_surface, join_score
+from remend.cli.train.dip import dip
+
 train = App(
     name="train",
     help="""Train a network. This needs the `train` extra.
@@ -9,3 +12,6 @@ train = App(
     Example: remend train dip scans/ -o runs/dip
     """,
 )
+train.command(dip)
+train.command(fracture_surface)
+train.command(join_score)

@@ -1,0 +1,143 @@
+"""A body is one piece, or several joined pieces that are matched as one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from remend.assembly.pieces import Piece
+from remend.assembly.refining import OPPOSED, equations
+from remend.assembly.sites import Model, Sites, model_of, nearest_rim, placed, selected, together
+from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
+from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
+from remend.geometry.grid import NOTHING, nearest
+from remend.geometry.pose_graph import Link, relax
+from remend.geometry.poses import inverse, rigid
+
+Layout = dict[int, np.ndarray]  # piece → body_from_piece
+
+_SETTLING_WIDTHS = (1.2, 0.7, 0.4)
+_LINK_SITES = 1500
+_BURIED_GAP = 1.8
+_BURIED_ASIDE = 1.1
+_BURIED_RIM = 2.6
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """Its sites are those still exposed. Its origin is among its open fracture, which ICP turns about."""
+
+    layout: Layout
+    sites: Sites
+    model: Model
+    noise: float
+    spacing: float
+    _frames: dict[tuple[Cue, float], Frames] = field(default_factory=dict)
+    _tables: dict[tuple[Cue, float], Table] = field(default_factory=dict)
+
+    @property
+    def anchor(self) -> int:
+        return min(self.layout)
+
+    @property
+    def open_area(self) -> float:
+        return float(self.sites.face.fractured.sum())
+
+    def frames(self, cue: Cue, step: float) -> Frames:
+        if (cue, step) not in self._frames:
+            self._frames[cue, step] = frames_of(self.sites, cue, step)
+        return self._frames[cue, step]
+
+    def table(self, cue: Cue, step: float) -> Table:
+        if (cue, step) not in self._tables:
+            self._tables[cue, step] = table_of(self.frames(cue, step))
+        return self._tables[cue, step]
+
+
+def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:
+    noise, spacing = np.mean([(pieces[member].noise, pieces[member].spacing) for member in layout], axis=0)
+    if len(layout) == 1:
+        (member,) = layout
+        return Body({member: np.eye(4)}, pieces[member].sites, pieces[member].model, noise, spacing)
+    exposed = {member: [np.ones(len(kind.points), bool) for kind in pieces[member].sites] for member in layout}
+    for first, second in neighbours(pieces, layout):
+        for own, other in ((first, second), (second, first)):
+            _bury(pieces[own].sites, pieces[other].model, between(layout, own, other), *exposed[own])
+    kinds = [
+        together([placed(selected(pieces[member].sites[k], exposed[member][k]), layout[member]) for member in layout])
+        for k in range(len(Sites._fields))
+    ]
+    sites = Sites(*kinds)
+    centre = sites.face.points.mean(axis=0) if len(sites.face.points) else np.zeros(3)
+    for kind in sites:
+        kind.points[:] -= centre
+    layout = {member: rigid(None, -centre) @ pose for member, pose in layout.items()}
+    return Body(layout, sites, model_of(sites), noise, spacing)
+
+
+def between(layout: Mapping[int, np.ndarray], source: int, target: int) -> np.ndarray:
+    """target_from_source."""
+    return inverse(layout[target]) @ layout[source]
+
+
+def neighbours(pieces: Sequence[Piece], layout: Layout) -> list[tuple[int, int]]:
+    """The pairs of members near enough to touch."""
+    members = sorted(layout)
+    centres = np.array([layout[member][:3, 3] for member in members])
+    radii = np.array([pieces[member].radius for member in members])
+    near = np.linalg.norm(centres[:, None] - centres, axis=2) < radii[:, None] + radii + _BURIED_GAP
+    return [(members[i], members[j]) for i, j in combinations(range(len(members)), 2) if near[i, j]]
+
+
+def settled(pieces: Sequence[Piece], layout: Layout) -> Layout:
+    """All members refined together, which closes loops and shares out their error."""
+    pairs = neighbours(pieces, layout)
+    for width in _SETTLING_WIDTHS:
+        links = seam_links(pieces, layout, pairs, width)
+        pairs = [(link.source, link.target) for link in links]
+        layout = relaxed(layout, links)
+    return layout
+
+
+def seam_links(pieces: Sequence[Piece], layout: Layout, pairs: Sequence[tuple[int, int]], width: float) -> list[Link]:
+    """The equations of those `pairs` that do touch, each from its smaller piece."""
+    links = []
+    for pair in pairs:
+        source, target = sorted(pair, key=lambda member: len(pieces[member].sites.face.points))
+        system = equations(
+            pieces[source].sites, pieces[target].model, between(layout, source, target), width, _LINK_SITES
+        )
+        if system.any():
+            links.append(Link(source, target, system))
+    return links
+
+
+def relaxed(layout: Layout, links: Sequence[Link]) -> Layout:
+    node = {member: index for index, member in enumerate(layout)}
+    links = [Link(node[source], node[target], system) for source, target, system in links]
+    return dict(zip(layout, relax(np.array(list(layout.values())), links, fixed=0, damping=0.05), strict=True))
+
+
+@kernel
+def _bury(source: Sites, target: Model, pose: np.ndarray, solid: np.ndarray, face: np.ndarray, rim: np.ndarray) -> None:
+    """Clear the flags of the source's sites that the target covers."""
+    for points, normals, exposed in (
+        (source.solid.points, source.solid.normals, solid),
+        (source.face.points, source.face.normals, face),
+    ):
+        for i in range(len(points)):
+            point = move(pose, row(points, i))
+            j = nearest(target.solid_grid, point)
+            if j != NOTHING:
+                offset, other = subtract(point, row(target.solid.points, j)), row(target.solid.normals, j)
+                height = dot(offset, other)
+                over = dot(offset, offset) - height**2 < _BURIED_ASIDE**2 or height < 0
+                opposed = dot(turn(pose, row(normals, i)), other) < OPPOSED / 2
+                exposed[i] &= not (over and opposed and height < _BURIED_GAP)
+    for i in range(len(rim)):
+        point = move(pose, row(source.rim.points, i))
+        j = nearest_rim(target.rim_grid, point, turn(pose, row(source.rim.normals, i)))
+        if j != NOTHING and dot(turn(pose, row(source.rim.outwards, i)), row(target.rim.outwards, j)) < OPPOSED:
+            offset = subtract(point, row(target.rim.points, j))
+            rim[i] &= dot(offset, offset) > _BURIED_RIM**2

@@ -1,0 +1,212 @@
+"""Measures a proposed join: contact, penetration, and the seam. Areas and lengths are in working units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.assembly.refining import CONTINUOUS, OPPOSED
+from remend.assembly.sites import Model, Sites, nearest_rim, stride_for
+from remend.geometry.compiled import add, cross, dot, helper, kernel, move, row, scale, subtract, turn, unit
+from remend.geometry.grid import NOTHING, nearest
+
+_OVER = 1.4**2  # squared distance along the surface within which a point lies over its partner
+_TOUCHING = 1.0
+_NONE = 1e-6
+
+
+class Contact(NamedTuple):
+    """How the source's fracture lies on the target's."""
+
+    facing: float  # the area over an opposed face, at any distance in reach
+    touching: float
+    close: float  # areas under ever narrower windows on the gap and on the angle
+    closer: float
+    closest: float
+    certain: float  # the touching area, weighted by both fracture probabilities
+    gaping: float  # the area that faces the target across a gap
+    gap: float  # mean, where touching
+    gap_scatter: float
+    misalignment: float  # mean squared difference of the normals
+    fine_match: float  # correlation of the relief
+    coarse_match: float
+    fine_relief: float  # its root mean square
+    coarse_relief: float
+
+
+class Penetration(NamedTuple):
+    """How the source's whole surface meets the target's."""
+
+    shallow: float  # areas inside the target
+    deep: float
+    deepest: float
+    doubled: float  # on the target's surface and facing the same way
+    skin_touching: float  # original surface in contact
+    face_on_skin: float  # fracture against the target's original surface
+    face_near: float  # fracture within reach of the target, however it lies
+
+
+class Seam(NamedTuple):
+    """How the source's rims meet the target's."""
+
+    length: float  # along which the rims face each other
+    flush: float  # lengths under ever narrower windows on step, gap and fold
+    flusher: float
+    stranded: float  # rim against the target's fracture, with no rim to meet
+    step: float  # root mean squares
+    gap: float
+    gap_scatter: float
+    fold: float
+    mean_fold: float
+    skew: float
+    wall_mismatch: float
+    roughness: float
+    roughness_mismatch: float
+    wall: float
+
+
+@helper
+def _bell(value: float, width: float) -> float:
+    """A cheap window: 1 at zero, and 0 beyond twice the width."""
+    return max(0.0, 1 - (value / (2 * width)) ** 2) ** 2
+
+
+@kernel
+def contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Contact:
+    facing = touching = close = closer = closest = certain = gaping = gaps = squares = misalignment = 0.0
+    fine, coarse = (0.0, _NONE, _NONE), (0.0, _NONE, _NONE)  # the products of relief: mixed, source's, target's
+    face, stride = source.face, stride_for(len(source.face.points), most)
+    for i in range(0, len(face.points), stride):
+        point = move(pose, row(face.points, i))
+        j = nearest(target.face_grid, point)
+        if j == NOTHING:
+            continue
+        own, other = turn(pose, row(face.normals, i)), row(target.face.normals, j)
+        offset = subtract(point, row(target.face.points, j))
+        gap = dot(offset, unit(subtract(other, own)))
+        if dot(own, other) > OPPOSED or dot(offset, offset) - gap**2 > _OVER:
+            continue
+        facing += 1
+        gaping += gap > _TOUCHING
+        if abs(gap) < _TOUCHING:
+            twist = np.sqrt(max(0.0, 2 + 2 * dot(own, other)))
+            touching += 1
+            close += _bell(gap, 0.4) * _bell(twist, 0.45)
+            closer += _bell(gap, 0.18) * _bell(twist, 0.25)
+            closest += _bell(gap, 0.07) * _bell(twist, 0.12)
+            certain += face.fractured[i] * target.face.fractured[j]
+            gaps, squares, misalignment = gaps + gap, squares + gap**2, misalignment + twist**2
+            own, other = turn(pose, row(face.fine_relief, i)), row(target.face.fine_relief, j)
+            fine = add(fine, (-dot(own, other), dot(own, own), dot(other, other)))
+            own, other = turn(pose, row(face.coarse_relief, i)), row(target.face.coarse_relief, j)
+            coarse = add(coarse, (-dot(own, other), dot(own, own), dot(other, other)))
+    count = touching + _NONE
+    return Contact(
+        facing=stride * facing,
+        touching=stride * touching,
+        close=stride * close,
+        closer=stride * closer,
+        closest=stride * closest,
+        certain=stride * certain,
+        gaping=stride * gaping,
+        gap=gaps / count,
+        gap_scatter=np.sqrt(max(0.0, squares / count - (gaps / count) ** 2)),
+        misalignment=misalignment / count,
+        fine_match=fine[0] / np.sqrt(fine[1] * fine[2]),
+        coarse_match=coarse[0] / np.sqrt(coarse[1] * coarse[2]),
+        fine_relief=np.sqrt(fine[1] / count),
+        coarse_relief=np.sqrt(coarse[1] / count),
+    )
+
+
+@kernel
+def penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Penetration:
+    shallow = deep = deepest = doubled = skin_touching = face_on_skin = face_near = 0.0
+    solid, stride = source.solid, stride_for(len(source.solid.points), most)
+    for i in range(0, len(solid.points), stride):
+        point = move(pose, row(solid.points, i))
+        j = nearest(target.solid_grid, point)
+        if j == NOTHING:
+            continue
+        offset, other = subtract(point, row(target.solid.points, j)), row(target.solid.normals, j)
+        height, cosine = dot(offset, other), dot(turn(pose, row(solid.normals, i)), other)
+        aside = dot(offset, offset) - height**2
+        face_near += solid.fractured[i]
+        if aside < _OVER:
+            shallow += height < -0.5
+            deep += height < -1.0
+            deepest += height < -1.7
+            doubled += (cosine > 0.7) & (abs(height) < _TOUCHING) & (aside < 0.5)
+            if cosine < OPPOSED and abs(height) < _TOUCHING:
+                skin_touching += 1 - solid.fractured[i]
+                face_on_skin += solid.fractured[i] * (1 - target.solid.fractured[j])
+    return Penetration(
+        stride * shallow,
+        stride * deep,
+        stride * deepest,
+        stride * doubled,
+        stride * skin_touching,
+        stride * face_on_skin,
+        stride * face_near,
+    )
+
+
+@kernel
+def seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
+    length = flush = flusher = stranded = steps = gaps = gap_squares = folds = fold_squares = skews = 0.0
+    wall_mismatch = roughness = roughness_mismatch = wall = 0.0
+    rim, stride = source.rim, stride_for(len(source.rim.points), most)
+    for i in range(0, len(rim.points), stride):
+        point, own = move(pose, row(rim.points, i)), turn(pose, row(rim.normals, i))
+        j = nearest_rim(target.rim_grid, point, own)
+        if j != NOTHING:
+            other, back = row(target.rim.normals, j), row(target.rim.outwards, j)
+            towards, offset = turn(pose, row(rim.outwards, i)), subtract(point, row(target.rim.points, j))
+            up, across = unit(add(own, other)), unit(subtract(back, towards))
+            along = cross(up, across)
+            if dot(own, other) > CONTINUOUS and dot(towards, back) < OPPOSED and dot(offset, along) ** 2 < _OVER:
+                step, gap, fold = dot(offset, up), dot(offset, across), dot(cross(other, own), along)
+                length += 1
+                flush += _bell(step, 0.5) * _bell(gap, 1.0) * _bell(fold, 0.25)
+                flusher += _bell(step, 0.15) * _bell(gap, 0.5) * _bell(fold, 0.08)
+                steps, gaps, gap_squares = steps + step**2, gaps + gap, gap_squares + gap**2
+                folds, fold_squares, skews = folds + fold, fold_squares + fold**2, skews + 2 + 2 * dot(towards, back)
+                wall += rim.wall[i]
+                wall_mismatch += abs(rim.wall[i] - target.rim.wall[j]) / (rim.wall[i] + target.rim.wall[j])
+                roughness += rim.roughness[i]
+                roughness_mismatch += abs(rim.roughness[i] - target.rim.roughness[j])
+                continue
+        under = subtract(point, scale(own, 0.5))
+        j = nearest(target.face_grid, under)
+        if j != NOTHING:
+            offset = subtract(under, row(target.face.points, j))
+            stranded += dot(offset, offset) < _OVER
+    count = length + _NONE
+    return Seam(
+        length=stride * length,
+        flush=stride * flush,
+        flusher=stride * flusher,
+        stranded=stride * stranded,
+        step=np.sqrt(steps / count),
+        gap=gaps / count,
+        gap_scatter=np.sqrt(max(0.0, gap_squares / count - (gaps / count) ** 2)),
+        fold=np.sqrt(fold_squares / count),
+        mean_fold=folds / count,
+        skew=skews / count,
+        wall_mismatch=wall_mismatch / count,
+        roughness=roughness / count,
+        roughness_mismatch=roughness_mismatch / count,
+        wall=wall / count,
+    )
+
+
+@kernel
+def fitness(source: Sites, target: Model, poses: np.ndarray, most: int) -> np.ndarray:
+    """A rough score for each pose, to choose which deserve the join score."""
+    scores = np.empty(len(poses))
+    for k in range(len(poses)):
+        faces, rims = contact(source, target, poses[k], most), seam(source, target, poses[k], most // 2)
+        inside = penetration(source, target, poses[k], most)
+        good = 0.5 * faces.close + faces.closer + faces.closest + 1.5 * (rims.flush + rims.flusher)
+        bad = 0.3 * faces.facing + 0.5 * rims.length + inside.shallow + 2 * inside.deep + rims.stranded
+        scores[k] = (good - bad) / np.sqrt(faces.facing + rims.length + 30)
+    return scores

@@ -1,0 +1,58 @@
+"""Prepares one scan for matching."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from remend.assembly.clouds import Cloud
+from remend.assembly.fracture_surface import fracture_probability
+from remend.assembly.rims import rim_of
+from remend.assembly.sites import Face, Model, Sites, Solid, model_of, selected
+from remend.assembly.surfaces import surface_of
+from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.neighbours import Balls, balls, gather
+
+_MAYBE_FRACTURED = 0.15  # a missed fracture cannot be matched at all, while a false one only costs time
+_FINE_RELIEF = 2.2
+_COARSE_RELIEF = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A scan in working units, about its cloud's centre."""
+
+    sites: Sites
+    model: Model
+    radius: float
+    noise: float
+    spacing: float
+
+
+def piece_of(cloud: Cloud, working_unit: float) -> Piece:
+    surface = surface_of(cloud, working_unit)
+    solid = Solid(surface.points, surface.normals, fracture_probability(surface))
+    sites = Sites(solid, _face_of(solid), rim_of(solid, surface.wall))
+    radius = float(np.linalg.norm(solid.points, axis=1).max())
+    return Piece(sites, model_of(sites), radius, surface.noise, surface.spacing)
+
+
+def _face_of(solid: Solid) -> Face:
+    face = selected(solid, solid.fractured > _MAYBE_FRACTURED)
+    near = np.empty(1024, np.int32)
+    fine, coarse = (_mean_normals(face, balls(face.points, radius), near) for radius in (_FINE_RELIEF, _COARSE_RELIEF))
+    return Face(*face, face.normals - fine, fine - coarse)
+
+
+@kernel
+def _mean_normals(face: Solid, index: Balls, near: np.ndarray) -> np.ndarray:
+    means = np.empty(face.normals.shape)
+    for i in range(len(means)):
+        total = (0.0, 0.0, 0.0)
+        for k in range(gather(index, row(face.points, i), near)):
+            offset, normal = subtract(row(face.points, near[k]), row(face.points, i)), row(face.normals, near[k])
+            alike = max(0.0, dot(normal, row(face.normals, i)) - 0.3)
+            total = add(
+                total, scale(normal, alike * face.fractured[near[k]] * (1 - dot(offset, offset) / index.radius**2))
+            )
+        set_row(means, i, unit(total))
+    return means
