@@ -32,7 +32,7 @@ def fit(folder, schedule, stop_at=None):
     return network
 
 
-@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+@pytest.mark.parametrize("optimiser", ["adamw", "muon", "sgd"])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, optimiser):
     schedule = Schedule(steps=60, optimiser=optimiser, save_every=10)
     with pytest.raises(KeyboardInterrupt):

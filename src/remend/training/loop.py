@@ -18,6 +18,7 @@ from remend.errors import InputError
 from remend.jobs.progress import report
 
 StepLoss = Callable[[int, np.random.Generator], Tensor]
+Optimisers = dict[str, torch.optim.Optimizer]  # by their names in a checkpoint
 
 CHECKPOINT = "checkpoint.safetensors"
 LOG = "loss.csv"
@@ -32,7 +33,8 @@ class Schedule:
     """How long and how fast to train.
 
     Attributes:
-        optimiser: "adamw" warms up and decays along a cosine; "sgd" has momentum and decays in stairs.
+        optimiser: "adamw" warms up and decays along a cosine. "muon" does too, and orthogonalises the updates of
+            matrices. "sgd" has momentum and decays in stairs.
         mixed_precision: Compute in bfloat16 where torch holds that safe.
         save_every: Steps between checkpoints, and between lines of the log.
     """
@@ -40,7 +42,7 @@ class Schedule:
     steps: int
     learning_rate: float = 3e-3
     weight_decay: float = 1e-2
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
     mixed_precision: bool = False
     device: str = "cpu"
     seed: int = 0
@@ -68,8 +70,8 @@ def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder
     folder.mkdir(parents=True, exist_ok=True)
     with _processes(schedule.device) as device:
         objective: nn.Module = _Objective(network.to(device).train(), loss_of_step)
-        optimiser = _optimiser(network, schedule)
-        first = _restore(network, optimiser, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
+        optimisers = _optimisers(network, schedule)
+        first = _restore(network, optimisers, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
         if distributed.is_torchelastic_launched():
             objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
         losses, started = [], time.perf_counter()
@@ -78,15 +80,16 @@ def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder
             torch.manual_seed(int(rng.integers(2**31)))
             with device, torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
                 loss = objective(step, rng)
-            optimiser.zero_grad()
+            network.zero_grad()
             loss.backward()
             if nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT).isfinite():
-                optimiser.param_groups[0]["lr"] = schedule.rate(step)
-                optimiser.step()
+                for optimiser in optimisers.values():
+                    optimiser.param_groups[0]["lr"] = schedule.rate(step)
+                    optimiser.step()
             losses.append(loss.item())
             report("Training", step + 1, schedule.steps)
             if is_first_process() and ((step + 1) % schedule.save_every == 0 or step + 1 == schedule.steps):
-                _save(network, optimiser, step + 1, folder / CHECKPOINT)
+                _save(network, optimisers, step + 1, folder / CHECKPOINT)
                 _log(folder / LOG, step + 1, float(np.mean(losses)), time.perf_counter() - started)
                 losses, started = [], time.perf_counter()
     network.cpu().eval()
@@ -126,37 +129,46 @@ def _processes(device_name: str) -> Iterator[torch.device]:
         distributed.destroy_process_group()
 
 
-def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+def _optimisers(network: nn.Module, schedule: Schedule) -> Optimisers:
+    parameters, decay = list(network.parameters()), schedule.weight_decay
     if schedule.optimiser == "sgd":
-        return torch.optim.SGD(network.parameters(), momentum=_MOMENTUM, weight_decay=schedule.weight_decay)
-    return torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+        return {"optimiser": torch.optim.SGD(parameters, momentum=_MOMENTUM, weight_decay=decay)}
+    if schedule.optimiser == "adamw":
+        return {"optimiser": torch.optim.AdamW(parameters, weight_decay=decay, fused=True)}
+    matrices, others = ([each for each in parameters if (each.ndim == 2) == wanted] for wanted in (True, False))
+    return {
+        "optimiser": torch.optim.AdamW(others, weight_decay=decay, fused=True),
+        "muon": torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+    }
 
 
-def _save(network: nn.Module, optimiser: torch.optim.Optimizer, step: int, path: Path) -> None:
+def _save(network: nn.Module, optimisers: Optimisers, step: int, path: Path) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
+    for owner, optimiser in optimisers.items():
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{owner}/{index}/{name}": value for name, value in state.items()}
     partial = path.with_suffix(".partial")
     save_file({name: value.contiguous() for name, value in tensors.items()} | {"step": torch.tensor(step)}, partial)
     partial.replace(path)
 
 
-def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, path: Path) -> int:
+def _restore(network: nn.Module, optimisers: Optimisers, path: Path) -> int:
     tensors = load_file(path)
     step = int(tensors.pop("step"))
-    weights, state = {}, optimiser.state_dict()
-    for key, value in tensors.items():
-        owner, _, name = key.partition("/")
-        if owner == "network":
-            weights[name] = value
-        else:
-            index, _, name = name.partition("/")
-            state["state"].setdefault(int(index), {})[name] = value
+    weights, states = {}, {owner: optimiser.state_dict() for owner, optimiser in optimisers.items()}
     try:
+        for key, value in tensors.items():
+            owner, _, name = key.partition("/")
+            if owner == "network":
+                weights[name] = value
+            else:
+                index, _, name = name.partition("/")
+                states[owner]["state"].setdefault(int(index), {})[name] = value
         network.load_state_dict(weights)
-    except RuntimeError as error:
-        raise InputError(f"{path} is a checkpoint of another network; train into another folder.") from error
-    optimiser.load_state_dict(state)
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"{path} is a checkpoint of another kind of run; train into another folder.") from error
+    for owner, optimiser in optimisers.items():
+        optimiser.load_state_dict(states[owner])
     return step
 
 

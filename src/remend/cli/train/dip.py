@@ -1,0 +1,65 @@
+"""`remend train dip`, and `remend train verdict`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from remend.cli.display import progress_bars
+
+_RATES = {"fast": 3e-3, "published": 1e-3}
+_WEIGHT_DECAYS = {"adamw": 1e-2, "muon": 3e-2, "sgd": 1e-3}
+
+
+def dip(
+    *scans: Path,
+    out: Annotated[Path, Parameter(alias="-o")],
+    model: Literal["fast", "published"] = "fast",
+    simulated: int = 0,
+    meshes: Path | None = None,
+    scenes: Path | None = None,
+    steps: int = 9000,
+    optimiser: Literal["adamw", "muon", "sgd"] | None = None,
+    anchors: int = 256,
+    radius: float = 0.52,
+    mixed_precision: bool = False,
+    device: str = "cpu",
+    seed: int = 0,
+) -> None:
+    """Train a DIP descriptor. Run it again to resume, or under torchrun to use several devices.
+
+    Example: remend train dip 3DMatch_train/ --simulated 500 -o runs/dip
+
+    Args:
+        scans: Folders to search for scenes. A scene is numbered clouds with a gt.log or with .info.txt files
+            (3DMatch, ETH), scans with a world_from_scan.json of 4×4 matrices by file name, or TUM RGB-D depth frames.
+        out: The folder for the checkpoint, the loss log and the weights.
+        model: The fast default, or the network of the paper.
+        simulated: How many scenes to simulate as well. The published model is given only the depth-camera ones.
+        meshes: A folder of meshes to clutter simulated rooms with, and to scan as objects.
+        scenes: Where to keep the prepared scenes, for runs to share; by default in OUT.
+        steps: A step is one pair of scans.
+        optimiser: By default Muon for the fast model, and the paper's SGD for the published one.
+        anchors: Patches a scan and a step, for the published model.
+        radius: Of a patch, in the unit of the scans, for the published model.
+        mixed_precision: Compute in bfloat16.
+        device: cpu or cuda.
+        seed: Of the initial weights and of the batches.
+    """
+    from remend.inference.network import needing_torch
+
+    with needing_torch("Training"):
+        from remend.training.dip_fast import train_fast_dip
+        from remend.training.dip_published import train_published_dip
+        from remend.training.loop import Schedule
+        from remend.training.scan_pairs import prepared_pairs
+
+    optimiser = optimiser or ("sgd" if model == "published" else "muon")
+    schedule = Schedule(steps, _RATES[model], _WEIGHT_DECAYS[optimiser], optimiser, mixed_precision, device, seed)
+    with progress_bars():
+        pairs = prepared_pairs(scans, range(simulated), meshes, scenes or out / "scenes", rooms_only=model != "fast")
+        if model == "fast":
+            train_fast_dip(pairs, schedule, out)
+        else:
+            train_published_dip(pairs, schedule, out, anchors=anchors, radius=radius)
+    print(f"Weights: {out / f'dip_{model}.onnx'}")

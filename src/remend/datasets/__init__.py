@@ -1,0 +1,1 @@
+"""Scans whose poses are known: public layouts and generated sets."""

@@ -1,0 +1,1 @@
+"""DIP descriptors: scale, surfaces, patches, describing."""

@@ -1,0 +1,91 @@
+"""A scan in a frame of its own, and the scale at which to look at it.
+
+The scale is the distance between keypoints. It plays the part of other tools' voxel size, and every threshold
+downstream is a multiple of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from remend.errors import InputError
+from remend.geometry.poses import rigid
+from remend.geometry.voxels import voxel_labels, voxel_means
+
+FEWEST_POINTS = 20
+_CELLS = 4200  # a scan at its natural scale: 5 cm for a corner of a room, 2.5 mm for a 15 cm object
+_MOST_CELLS = 150_000  # bounds time and memory when a small scan sets the scale for a large map
+_LONELY = 0.25  # share of points alone in their cell, beyond which the scale is finer than the scan
+_COARSER_THAN_SMALLEST = 1.4  # leaves the smaller scan of a pair half of its cells
+_STRAY = 30  # times the radius that holds nine points in ten
+_DUPLICATE = 1e-5  # of that radius
+_SAMPLE = 100_000  # points, to find that radius
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Distinct points without far strays, centred and turned onto their principal axes, in the file's unit.
+
+    Grids laid over this frame do not depend on the pose that the scan came in.
+    """
+
+    points: np.ndarray
+    file_from_cloud: np.ndarray
+    natural_scale: float
+
+
+def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
+    """Prepare (n, 3) finite float64 points. `name` is for the error message."""
+    sample = points[:: len(points) // _SAMPLE + 1]
+    sample = sample[np.unique(sample @ (1, np.e, np.pi), return_index=True)[1]]  # scanners repeat "no return"
+    if len(sample) < FEWEST_POINTS:
+        raise InputError(f"{name} has {len(sample)} distinct points; at least {FEWEST_POINTS} are needed.")
+    middle = np.median(sample, axis=0)
+    radius = np.quantile(np.linalg.norm(sample - middle, axis=1), 0.9)
+    points = points - middle
+    points = points[np.einsum("nd,nd->n", points, points) < (_STRAY * radius) ** 2]
+    points = voxel_means(points, _DUPLICATE * radius)
+
+    centre = points.mean(axis=0)
+    points -= centre
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    points = points @ axes
+    signs = np.where(np.einsum("nd,nd,nd->d", points, points, points) < 0, -1.0, 1.0)
+    signs[0] *= np.sign(np.linalg.det(axes * signs))
+    points *= signs
+    return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())))
+
+
+def common_scale(clouds: Sequence[Cloud], *, finer: float = 1.0) -> float:
+    """One scale that suits all the clouds. `finer` asks for that many times more detail, as far as they hold it."""
+    natural = np.array([cloud.natural_scale for cloud in clouds])
+    typical = np.exp(np.log(natural).mean())
+    scale = min(typical, _COARSER_THAN_SMALLEST * np.quantile(natural, 0.25, method="lower")) / finer
+    scale = max(scale, natural.max() * np.sqrt(_CELLS / _MOST_CELLS))
+    return float(np.quantile([_resolvable(cloud.points, scale)[0] for cloud in clouds], 0.75, method="higher"))
+
+
+def resolves(points: np.ndarray, scale: float) -> bool:
+    """Whether the points are dense enough to be looked at on this scale."""
+    return _dense(np.bincount(voxel_labels(points, scale)[0]))
+
+
+def _natural_scale(points: np.ndarray, radius: float) -> float:
+    scale, cells = _resolvable(points, radius / 16)
+    for _ in range(3):
+        scale, cells = _resolvable(points, scale * np.sqrt(cells / _CELLS))
+    return float(scale)
+
+
+def _resolvable(points: np.ndarray, scale: float) -> tuple[float, int]:
+    """(`scale`, or the first coarser one that the points are dense enough for; the cells that hold several points)."""
+    while True:
+        counts = np.bincount(voxel_labels(points, scale)[0])
+        if _dense(counts):
+            return scale, int(np.count_nonzero(counts > 1))
+        scale *= 1.1
+
+
+def _dense(cell_counts: np.ndarray) -> bool:
+    return bool(np.count_nonzero(cell_counts == 1) <= _LONELY * cell_counts.sum())

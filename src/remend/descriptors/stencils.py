@@ -1,0 +1,109 @@
+"""The input of the fast DIP: nested patches on three levels, in terms that no rotation changes.
+
+The published frame has three axes, and on real scans two frames of one spot seldom agree. Here a frame is the
+normal alone, of either sign. Neighbours are described by products that survive a flip of any normal, and their
+directions about the normal enter only through moments, whose invariants the network takes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.descriptors.surface import Surface, spread
+from remend.geometry.compiled import cross, dot, helper, kernel, perpendicular, row, scale, subtract
+from remend.geometry.neighbours import Balls, balls, gather
+
+PAIR_FEATURES = 16
+MOMENTS = 6  # 1, height, and the first two harmonics of the angle about the normal
+_MOST_FOUND = 256  # more keypoints than fit in any of the balls
+_FLAT = 0.03  # of the radius: a patch whose mean height is well below this has no clear inner side
+_TRAIT_FLOOR = 0.05  # traits enter as logarithms, and differences below this are noise
+
+
+class Reach(NamedTuple):
+    """Which level's points gather from which; level k has points 2ᵏ scales apart. A flat patch nearly fills `count`."""
+
+    centres: int
+    neighbours: int
+    radius: float
+    count: int
+
+
+REACHES = (
+    Reach(centres=0, neighbours=0, radius=2.6, count=16),
+    Reach(centres=1, neighbours=0, radius=3.6, count=32),
+    Reach(centres=1, neighbours=1, radius=7.2, count=32),
+    Reach(centres=2, neighbours=2, radius=15.0, count=32),
+    Reach(centres=1, neighbours=2, radius=10.0, count=16),
+    Reach(centres=0, neighbours=1, radius=5.0, count=16),
+)
+
+
+class Stencil(NamedTuple):
+    neighbours: np.ndarray  # (centres, count)
+    pairs: np.ndarray  # (centres, count, PAIR_FEATURES)
+    moments: np.ndarray  # (centres, MOMENTS, count) weights; zero where a patch has no more neighbours
+
+
+def network_input(surface: Surface) -> list[np.ndarray]:
+    """The arguments of `FastDip.forward`."""
+    middle = spread(surface.points, 2.0)
+    coarse = spread(surface.points[middle], 4.0)
+    levels = [surface, surface.select(middle), surface.select(middle[coarse])]
+    stencils = [_stencil(levels[reach.centres], levels[reach.neighbours], reach) for reach in REACHES]
+    traits = (np.log1p(surface.traits / _TRAIT_FLOOR) - 1).astype(np.float32)
+    return [traits, middle, coarse, *(array for stencil in stencils for array in stencil)]
+
+
+def _stencil(centres: Surface, others: Surface, reach: Reach) -> Stencil:
+    size = len(centres.points)
+    stencil = Stencil(
+        np.zeros((size, reach.count), np.int64),
+        np.zeros((size, reach.count, PAIR_FEATURES), np.float32),
+        np.zeros((size, MOMENTS, reach.count), np.float32),
+    )
+    _fill(centres, others, balls(others.points, reach.radius), stencil)
+    return stencil
+
+
+@kernel
+def _fill(centres: Surface, others: Surface, index: Balls, stencil: Stencil) -> None:
+    near = np.empty(_MOST_FOUND, np.int32)
+    for i in range(len(centres.points)):
+        centre, z_axis = row(centres.points, i), row(centres.normals, i)
+        x_axis = perpendicular(z_axis)
+        y_axis = cross(z_axis, x_axis)
+        found = gather(index, centre, near)
+        count = min(found, stencil.neighbours.shape[1])
+        total, bulk = 1.0, 0.0
+        for k in range(count):
+            stencil.neighbours[i, k] = near[k * found // count]
+            offset = scale(subtract(row(others.points, stencil.neighbours[i, k]), centre), 1 / index.radius)
+            weight = 1 - dot(offset, offset) ** 2
+            total, bulk = total + weight, bulk + weight * dot(offset, z_axis)
+        side = np.tanh(bulk / (total * _FLAT))  # DIP's rule for the sign of z, made continuous
+        for k in range(count):
+            offset = scale(subtract(row(others.points, stencil.neighbours[i, k]), centre), 1 / index.radius)
+            normal = row(others.normals, stencil.neighbours[i, k])
+            x, y, z = dot(offset, x_axis), dot(offset, y_axis), dot(offset, z_axis)
+            radial = np.sqrt(x * x + y * y)
+            cos, sin = x / (radial + 0.05), y / (radial + 0.05)  # fades where the angle is undefined
+            n_x, n_y, n_z = dot(normal, x_axis), dot(normal, y_axis), dot(normal, z_axis)
+            n_out, n_round = n_x * cos + n_y * sin, n_y * cos - n_x * sin
+            height, lean, twist = _stretched(z), _stretched(n_out * n_z), _stretched(n_round * n_z)
+            features = (
+                1.0, 2 * radial - 1, 2 * dot(offset, offset) - 1, 2 * abs(z), abs(height), 2 * side * z, side * height,
+                2 * n_z**2 - 1, 2 * n_out**2, _stretched(1 - abs(n_z)), abs(_stretched(dot(normal, offset))),
+                height * lean, side * lean, twist, 2 * height * n_out * n_round, 2 * side * n_out * n_round,
+            )  # fmt: skip
+            for feature in range(PAIR_FEATURES):
+                stencil.pairs[i, k, feature] = features[feature]
+            moments = (1.0, 2 * height, 2 * x, 2 * y, 2 * (cos * cos - sin * sin), 4 * cos * sin)
+            for moment in range(MOMENTS):
+                stencil.moments[i, moment, k] = moments[moment] * (1 - dot(offset, offset) ** 2) / total
+
+
+@helper
+def _stretched(value: float) -> float:
+    """Magnifies shallow relief, which is all that tells one part of a wall from another."""
+    return 1.5 * value / (abs(value) + 0.15)

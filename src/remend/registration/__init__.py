@@ -1,0 +1,1 @@
+"""Aligning overlapping scans: matching, the verdict, many-scan alignment."""

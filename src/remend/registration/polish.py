@@ -1,0 +1,108 @@
+"""The last ICP, down to the resolution of the scans.
+
+Both scans are fitted with a plane around each probe, and the gap between the two planes is closed. Every point
+takes part through those fits, noise averages out, and the bias that curvature gives a plane is the same on both
+sides and cancels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.descriptors.cloud import resolves
+from remend.descriptors.surface import LOPSIDEDNESS, PlaneFitter, Surface
+from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
+from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
+from remend.geometry.poses import inverse, moved, rigid
+from remend.geometry.voxels import voxel_means
+from remend.registration.levelling import Upright
+
+_UNITS = (0.8, 0.4, 0.2)  # scales; finer ones are used as far as both scans are dense enough
+_PROBE_CELL = 1.5  # units: probes any closer would share most of their points
+_MOST_PROBES = 20_000
+_ROUNDS = 6  # of fitting the target's planes afresh
+_STEPS = 3  # in a round
+_STILL = 0.02  # units: a round that moves no probe farther is the last
+_SAME_FACE = 0.8  # cosine
+_WIDEST, _NARROWEST = 0.6, 0.01  # units: limits of the robust kernel's width
+_WIDTH_PER_MEDIAN = 5.0  # the kernel keeps 95% of least squares' efficiency on Gaussian gaps
+_SAME_RIM = 0.3  # units: where only one scan ends, the two planes are fitted to different ground
+_DAMPING = 1e-3
+
+
+class Polished(NamedTuple):
+    """In the unit of the scans.
+
+    Attributes:
+        residual: The root mean square gap between the two surfaces where they overlap.
+        information: (6, 6) the stiffness of the fit against a twist about the target's origin.
+    """
+
+    pose: np.ndarray
+    residual: float
+    information: np.ndarray
+
+
+def polish(
+    source: np.ndarray, target: np.ndarray, pose: np.ndarray, scale: float, upright: Upright | None = None
+) -> Polished:
+    """Refine a target_from_source `pose` that is right to about one `scale`."""
+    result = Polished(pose, float("nan"), np.zeros((FREEDOMS, FREEDOMS)))
+    for unit in scale * np.array(_UNITS):
+        if unit < scale * _UNITS[0] and not (resolves(source, unit) and resolves(target, unit)):
+            break
+        result = _polish_at(PlaneFitter(source, unit), PlaneFitter(target, unit), result, unit, upright)
+    return result
+
+
+def _polish_at(
+    source: PlaneFitter, target: PlaneFitter, start: Polished, unit: float, upright: Upright | None
+) -> Polished:
+    pose = rigid(start.pose[:3, :3], start.pose[:3, 3] / unit)
+    if len(source.points) <= len(target.points):
+        probes = voxel_means(source.points, _PROBE_CELL)
+    else:
+        probes = moved(inverse(pose), voxel_means(target.points, _PROBE_CELL))
+    probes = probes[:: len(probes) // _MOST_PROBES + 1]
+    own, supported = source.at(np.ascontiguousarray(probes))
+    own, width, system = own.select(supported), _WIDEST, np.zeros(SYSTEM_SHAPE)
+    probes, restraint = probes[supported], upright.restraint() if upright else np.zeros(SYSTEM_SHAPE)
+    for _ in range(_ROUNDS):
+        before = moved(pose, probes)
+        other, supported = target.at(before)
+        gaps = _close_gaps(own.select(supported), other.select(supported), pose, width, restraint, system)
+        gaps = np.abs(gaps[np.isfinite(gaps)])
+        if len(gaps) < FREEDOMS:
+            return start
+        settled = width < _WIDEST or _WIDTH_PER_MEDIAN * np.median(gaps) > _WIDEST
+        width = float(np.clip(_WIDTH_PER_MEDIAN * np.median(gaps), _NARROWEST, _WIDEST))
+        if settled and np.abs(moved(pose, probes) - before)[supported].max() < _STILL:
+            break
+    pose[:3, 3] *= unit
+    to_scan_unit = np.repeat([unit, 1], 3)
+    information = system[:, :FREEDOMS] * np.outer(to_scan_unit, to_scan_unit) * unit**2
+    return Polished(pose, unit * float(np.sqrt(np.mean(gaps[gaps < 2 * width] ** 2))), information)
+
+
+@kernel
+def _close_gaps(
+    own: Surface, other: Surface, pose: np.ndarray, width: float, restraint: np.ndarray, system: np.ndarray
+) -> np.ndarray:
+    """Updates `pose`, and leaves its normal equations in `system`. Returns the gaps; NaN where the faces differ."""
+    gaps = np.empty(len(own.points))
+    for step in range(_STEPS + 1):
+        for i in range(FREEDOMS):
+            for j in range(FREEDOMS + 1):
+                system[i, j] = restraint[i, j] if step < _STEPS else 0.0
+        for i in range(len(gaps)):
+            point, normal = move(pose, row(own.points, i)), row(other.normals, i)
+            gaps[i] = np.nan
+            if abs(dot(turn(pose, row(own.normals, i)), normal)) > _SAME_FACE:
+                gaps[i] = dot(subtract(point, row(other.points, i)), normal)
+                rims = own.traits[i, LOPSIDEDNESS] - other.traits[i, LOPSIDEDNESS]
+                add_plane(
+                    system, point, normal, gaps[i], robust_weight(gaps[i], width) * robust_weight(rims, _SAME_RIM)
+                )
+        if step < _STEPS:
+            take_step(system, pose, (0.0, 0.0, 0.0), _DAMPING)
+    return gaps

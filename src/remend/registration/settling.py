@@ -1,0 +1,83 @@
+"""Quick ICP on many candidate poses, and telling poses apart. Lengths are in scales."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from remend.descriptors.surface import Surface
+from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
+from remend.geometry.grid import NOTHING, NearestGrid, nearest
+from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
+from remend.jobs.threads import THREADS, in_parallel
+from remend.registration.levelling import Upright
+
+SAME_FACE = 0.75  # cosine
+_BESIDE = 1.6  # a point farther along the surface from its nearest keypoint lies beyond the rim
+_DAMPING = 1.0  # one point's worth, so that a direction which the surfaces leave free stays where the matches put it
+
+
+def settle(
+    poses: np.ndarray,
+    source: Surface,
+    target: Surface,
+    grid: NearestGrid,
+    widths: tuple[float, ...],
+    upright: Upright | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """(the poses after a robust point-to-plane step at each of the `widths`; the weight of the points that fit)."""
+    poses, fits = poses.copy(), np.zeros(len(poses))
+    restraint = upright.restraint() if upright else np.zeros(SYSTEM_SHAPE)
+    parts = np.array_split(np.arange(len(poses)), THREADS)
+    in_parallel(lambda part: _settle(part, poses, source, target, grid, np.array(widths), restraint, fits), parts)
+    return poses, fits
+
+
+def separations(poses: np.ndarray, others: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each pose and each other pose, the root-mean-square distance between where the two put `points`."""
+    homogeneous = np.c_[points, np.ones(len(points))]
+    variances, axes = np.linalg.eigh(homogeneous.T @ homogeneous / len(points))
+    root = axes * np.sqrt(variances.clip(0))
+    return cdist((poses[:, :3] @ root).reshape(-1, 12), (others[:, :3] @ root).reshape(-1, 12))
+
+
+def distinct(poses: np.ndarray, points: np.ndarray, apart: float, most: int) -> np.ndarray:
+    """The first `most` poses that are not within `apart` of an earlier one that is kept."""
+    close, covered, kept = separations(poses, poses, points) < apart, np.zeros(len(poses), bool), []
+    for index in range(len(poses)):
+        if not covered[index]:
+            kept.append(index)
+            covered |= close[index]
+    return poses[kept[:most]]
+
+
+@kernel
+def _settle(
+    chosen: np.ndarray,
+    poses: np.ndarray,
+    source: Surface,
+    target: Surface,
+    grid: NearestGrid,
+    widths: np.ndarray,
+    restraint: np.ndarray,
+    fits: np.ndarray,
+) -> None:
+    system = np.empty(SYSTEM_SHAPE)
+    for k in chosen:
+        pose = poses[k]
+        for width in widths:
+            for i in range(FREEDOMS):
+                for j in range(FREEDOMS + 1):
+                    system[i, j] = restraint[i, j]
+            pivot, fit = move(pose, (0.0, 0.0, 0.0)), 0.0
+            for i in range(len(source.points)):
+                point = move(pose, row(source.points, i))
+                j = nearest(grid, point)
+                if j == NOTHING:
+                    continue
+                normal, offset = row(target.normals, j), subtract(point, row(target.points, j))
+                gap = dot(offset, normal)
+                alike = abs(dot(turn(pose, row(source.normals, i)), normal)) > SAME_FACE
+                if alike and dot(offset, offset) - gap**2 < _BESIDE**2:
+                    add_plane(system, subtract(point, pivot), normal, gap, robust_weight(gap, width))
+                    fit += robust_weight(gap, width)
+            take_step(system, pose, pivot, _DAMPING)
+            fits[k] = fit

@@ -1,0 +1,79 @@
+"""Trains DIP as published: farthest-point anchors, the hardest-contrastive loss and the Chamfer loss."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from remend.datasets.scenes import stored_scan
+from remend.descriptors.patches import PATCH_POINTS, Patches
+from remend.errors import InputError
+from remend.geometry.neighbours import k_nearest
+from remend.geometry.poses import moved
+from remend.networks.dip_published import PublishedDip
+from remend.training.export import export
+from remend.training.loop import Schedule, is_first_process, train
+from remend.training.scan_pairs import ScanPairs
+
+POSITIVE_MARGIN, NEGATIVE_MARGIN = 0.1, 1.4
+_SAME_SPOT = 0.02 / 0.52  # of the patch radius
+_OVERLAP_PROBES = 4000
+_LEAST_OVERLAP = 0.3
+_ATTEMPTS = 200  # to find a pair that overlaps enough
+
+
+def train_published_dip(pairs: ScanPairs, schedule: Schedule, folder: Path, *, anchors: int, radius: float) -> None:
+    """Train, and export to `folder`/dip_published.*. `radius` is the patches', in the unit of the scans."""
+    torch.manual_seed(schedule.seed)
+    network = PublishedDip()
+
+    def loss(_: int, rng: np.random.Generator) -> Tensor:
+        (first, _, first_patches), (second, _, second_patches) = (
+            network(torch.as_tensor(patches)) for patches in _matching_patches(pairs, anchors, radius, rng)
+        )
+        with torch.autocast(first.device.type, enabled=False):
+            return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches)
+
+    train(network, loss, schedule, folder)
+    if is_first_process():
+        export(network, [torch.zeros(2, PATCH_POINTS, 3)], [{0: "patches"}], folder, "dip_published")
+
+
+def hardest_contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Row i of the (b, 32) descriptors `first` matches row i of `second`, and no other."""
+    distances = torch.cdist(first, second)
+    others = distances + NEGATIVE_MARGIN * torch.eye(len(first), device=first.device)
+    pull = (distances.diagonal() - POSITIVE_MARGIN).relu().square().mean()
+    return pull + sum((NEGATIVE_MARGIN - others.amin(axis)).relu().square().mean() for axis in (0, 1)) / 2
+
+
+def chamfer_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Between (b, n, 3) patches. Distances are squared, as in the authors' code; the poster shows plain ones."""
+    with torch.no_grad():
+        distances = torch.cdist(first, second)
+    to_second = first - second.take_along_dim(distances.argmin(2)[..., None], 1)
+    to_first = second - first.take_along_dim(distances.argmin(1)[..., None], 1)
+    return (to_second.square().sum(2).mean() + to_first.square().sum(2).mean()) / 2
+
+
+def _matching_patches(pairs: ScanPairs, count: int, radius: float, rng: np.random.Generator) -> list[np.ndarray]:
+    for _ in range(_ATTEMPTS):
+        path, pair = pairs.choose(rng)
+        source, target = moved(pair.target_from_source, stored_scan(path, pair.source)), stored_scan(path, pair.target)
+        probes = source[rng.permutation(len(source))[:_OVERLAP_PROBES]]
+        distances, nearest = (values[:, 0] for values in k_nearest(target, probes, 1))
+        overlap = np.flatnonzero(distances < _SAME_SPOT * radius)
+        if len(overlap) >= max(count, _LEAST_OVERLAP * len(probes)):
+            chosen = overlap[_farthest_points(probes[overlap], count)]
+            sides = (source, probes[chosen]), (target, target[nearest[chosen]])
+            return [Patches(points, radius, rng).around(centres) for points, centres in sides]
+    raise InputError(f"No scans overlap enough for patches of radius {radius:g}; give --radius in their unit.")
+
+
+def _farthest_points(points: np.ndarray, count: int) -> list[int]:
+    chosen, gaps = [0], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        gaps = np.minimum(gaps, np.square(points - points[chosen[-1]]).sum(axis=1))
+        chosen.append(int(gaps.argmax()))
+    return chosen
