@@ -60,7 +60,9 @@ def test_poses_json_keeps_its_promise(result, tmp_path):
         "group": 2,
         "transform": np.eye(4).tolist(),
     }
-    assert content["joins"] == [{"between": ["b", "c"], "confidence": 0.5, "verified": True, "evidence": {"gap": 0.25}}]
+    assert content["joins"] == [
+        {"between": ["b", "c"], "confidence": 0.5, "verified": True, "pinned": False, "evidence": {"gap": 0.25}}
+    ]
 
 
 def test_groups_keep_their_precision_colours_and_names(result, tmp_path):

@@ -48,6 +48,10 @@ def show(arrangement: "Arrangement", out: Path) -> None:
         say(f"Loose: {_names(arrangement.loose)}")
     if unverified := sum(not join.verified for join in arrangement.joins):
         say(f"The surfaces do not confirm {unverified} of the {len(arrangement.joins)} joins.", "yellow")
+    if constraints := arrangement.constraints:
+        say(f"Constraints: {len(constraints.pins)} pinned, {len(constraints.forbidden)} forbidden.")
+    for contradiction in arrangement.contradictions:
+        say(contradiction, "red")
     for notice in arrangement.notices[:_MOST_ROWS]:
         say(notice, "yellow")
     if len(arrangement.notices) > _MOST_ROWS:

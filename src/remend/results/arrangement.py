@@ -10,6 +10,7 @@ import numpy as np
 from remend.geometry.poses import inverse
 from remend.geometry.shape import Shape
 from remend.io.output import StrPath
+from remend.results.constraints import Constraints
 
 Kind = Literal["pieces", "scans"]
 
@@ -26,11 +27,38 @@ class Placement:
 
 @dataclass(frozen=True)
 class Join:
-    """Two inputs that touch or overlap. `evidence` holds named measurements, with lengths in the files' unit."""
+    """Two inputs that touch or overlap.
+
+    Attributes:
+        between: Their ids.
+        confidence: The probability that they are rightly placed against each other.
+        verified: Whether the surfaces confirm it.
+        evidence: Named measurements, in the files' unit. Pieces have `contact_area`, and three lengths: the `gap`
+            across the contact, the depth of `penetration`, and the `freedom` to slide. Scans have `overlap`, a share.
+        pinned: Whether a person's constraint keeps it.
+    """
 
     between: tuple[str, str]
     confidence: float
     verified: bool = True
+    evidence: Mapping[str, float] = field(default_factory=dict)
+    pinned: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A join that was not made, for a person to judge.
+
+    Attributes:
+        between: The ids of a loose piece, and of the piece that it might join.
+        first_from_second: The rigid 4×4 pose from the second file's own coordinates into the first file's.
+        confidence: As for `Join`.
+        evidence: As for `Join`.
+    """
+
+    between: tuple[str, str]
+    first_from_second: np.ndarray
+    confidence: float
     evidence: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -44,6 +72,9 @@ class Arrangement:
         unit: The unit of length, if the user named it.
         kind: Whether the inputs are pieces of objects, or scans that overlap.
         settings: The options of the run, as JSON values.
+        candidates: The best few joins that were not made, for each loose piece.
+        constraints: The person's decisions that were in force. Their indices are into `fragments`.
+        contradictions: Where those decisions clash with each other or with the surfaces, one sentence each.
     """
 
     fragments: tuple[Placement, ...]
@@ -51,6 +82,9 @@ class Arrangement:
     unit: str | None = None
     kind: Kind = "pieces"
     settings: Mapping[str, Any] = field(default_factory=dict)
+    candidates: tuple[Candidate, ...] = ()
+    constraints: Constraints = field(default_factory=Constraints)
+    contradictions: tuple[str, ...] = ()
 
     @property
     def groups(self) -> list[list[Placement]]:
@@ -97,6 +131,9 @@ def arrange(
     kind: Kind = "pieces",
     unit: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    candidates: Iterable[Candidate] = (),
+    constraints: Constraints | None = None,
+    contradictions: Iterable[str] = (),
 ) -> Arrangement:
     """Build the result of a run.
 
@@ -109,6 +146,9 @@ def arrange(
         kind: See `Arrangement`.
         unit: See `Arrangement`.
         settings: See `Arrangement`.
+        candidates: Joins that were not made, between the shapes' names, in any order.
+        constraints: The decisions in force, with indices into `shapes`.
+        contradictions: See `Arrangement`.
     """
     members = [poses for group in groups if (poses := dict(group))]
     grouped = {index for poses in members for index in poses}
@@ -123,5 +163,12 @@ def arrange(
             transform = np.eye(4) if index == anchor else anchor_from_shared @ pose
             placements[index] = Placement(shapes[index].name, shapes[index], number, transform)
     return Arrangement(
-        tuple(placements[index] for index in range(len(shapes))), tuple(joins), unit, kind, settings or {}
+        tuple(placements[index] for index in range(len(shapes))),
+        tuple(joins),
+        unit,
+        kind,
+        settings or {},
+        tuple(sorted(candidates, key=lambda candidate: -candidate.confidence)),
+        constraints or Constraints(),
+        tuple(contradictions),
     )

@@ -1,6 +1,5 @@
 """poses.json, format 1. Users keep these files: fields may be added, but none may change its meaning."""
 
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -16,10 +15,11 @@ from remend.errors import InputError
 from remend.io import load, load_all
 from remend.io.folders import POSES_FILE
 from remend.io.output import StrPath, digest
-from remend.results.arrangement import Arrangement, Join, Kind, Placement
+from remend.results.arrangement import Arrangement, Candidate, Join, Kind, Placement
+from remend.results.constraints import Constraints, constraints_content, constraints_from
+from remend.results.documents import reading_document, rigid_motion
 
 FORMAT = 1
-_RIGID_SLACK = 1e-4  # allows matrices that were typed or rounded by another program
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,9 @@ class SavedPoses:
     unit: str | None
     kind: Kind
     settings: Mapping[str, Any]
+    candidates: tuple[Candidate, ...]
+    constraints: Constraints
+    contradictions: tuple[str, ...]
 
     def load(self) -> Arrangement:
         """Read the scans again. Raises InputError if one is missing or has changed."""
@@ -56,13 +59,14 @@ class SavedPoses:
             if shape is None or entry.sha256 not in (None, digest_of(entry.file)):
                 raise InputError(f"{entry.file} has changed since its pose was saved.")
             placements.append(Placement(entry.id, replace(shape, name=entry.id), entry.group, entry.transform))
-        return Arrangement(tuple(placements), self.joins, self.unit, self.kind, self.settings)
+        fields: dict[str, Any] = vars(self) | {"fragments": tuple(placements)}
+        return Arrangement(**fields)
 
 
-def poses_text(arrangement: Arrangement, folder: Path) -> str:
-    """The content of a poses.json that will lie in `folder`: one line for each fragment and join."""
+def poses_content(arrangement: Arrangement, folder: Path) -> dict[str, Any]:
+    """The content of a poses.json that will lie in `folder`, as JSON values."""
     digest_of = cache(lambda file: digest(file) if file and file.is_file() else None)
-    content = {
+    return {
         "format": FORMAT,
         "version": __version__,
         "kind": arrangement.kind,
@@ -71,7 +75,7 @@ def poses_text(arrangement: Arrangement, folder: Path) -> str:
         "fragments": [
             {
                 "id": fragment.id,
-                "file": fragment.shape.file and _relative(fragment.shape.file, folder),
+                "file": fragment.shape.file and relative_path(fragment.shape.file, folder),
                 "part": fragment.shape.part,
                 "sha256": digest_of(fragment.shape.file),
                 "group": int(fragment.group),
@@ -80,74 +84,78 @@ def poses_text(arrangement: Arrangement, folder: Path) -> str:
             for fragment in arrangement.fragments
         ],
         "joins": [
-            {
-                "between": list(join.between),
-                "confidence": float(join.confidence),
-                "verified": bool(join.verified),
-                "evidence": {name: float(value) for name, value in join.evidence.items() if math.isfinite(value)},
-            }
-            for join in arrangement.joins
+            _judged(join) | {"verified": bool(join.verified), "pinned": bool(join.pinned)} for join in arrangement.joins
         ],
+        "candidates": [
+            _judged(candidate) | {"first_from_second": candidate.first_from_second.tolist()}
+            for candidate in arrangement.candidates
+        ],
+        **constraints_content(arrangement.constraints, [fragment.id for fragment in arrangement.fragments]),
+        "contradictions": list(arrangement.contradictions),
         "notices": arrangement.notices,
     }
-    return "{\n" + ",\n".join(f' "{key}": {_lines(value)}' for key, value in content.items()) + "\n}\n"
 
 
 def read_poses(path: StrPath) -> SavedPoses:
     """Read a poses.json, or the one in a folder. Raises InputError if it is not one."""
     path = Path(path, POSES_FILE) if Path(path).is_dir() else Path(path)
-    try:
-        content = json.loads(path.read_bytes())
-        if content["format"] != FORMAT:
-            raise ValueError(f"it is in format {content['format']}, and this version reads format {FORMAT}")
+    with reading_document(path, "poses", FORMAT) as content:
         fragments = tuple(_placement(entry, path.resolve().parent) for entry in content["fragments"])
-        ids = {fragment.id for fragment in fragments}
-        if not fragments or len(ids) < len(fragments):
+        ids = [fragment.id for fragment in fragments]
+        known = set(ids)
+        if not fragments or len(known) < len(fragments):
             raise ValueError("its ids are missing or repeated")
         if {fragment.group for fragment in fragments} - set(range(len(fragments))):
             raise ValueError("its groups are not numbered from 0")
-        joins = tuple(_join(entry, ids) for entry in content["joins"])
-        kind = content.get("kind", "pieces")
-        return SavedPoses(fragments, joins, content.get("unit"), kind, content.get("settings", {}))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except KeyError as error:
-        raise InputError(f"{path} is not a usable poses file: it lacks the field {error}.") from error
-    except (ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a usable poses file: {error}.") from error
+        return SavedPoses(
+            fragments,
+            tuple(_join(entry, known) for entry in content["joins"]),
+            content.get("unit"),
+            content.get("kind", "pieces"),
+            content.get("settings", {}),
+            tuple(_candidate(entry, known) for entry in content.get("candidates", [])),
+            constraints_from(content, ids),
+            tuple(content.get("contradictions", [])),
+        )
 
 
-def _lines(value: Any) -> str:
-    def line(item: Any) -> str:
-        return json.dumps(item, allow_nan=False, default=str)
-
-    if isinstance(value, list) and value:
-        return "[\n  " + ",\n  ".join(map(line, value)) + "\n ]"
-    return line(value)
-
-
-def _relative(file: Path, folder: Path) -> str:
+def relative_path(file: Path, folder: Path) -> str:
+    """The way from `folder` to `file`, with forward slashes. It is absolute only across Windows drives."""
     file, folder = file.parent.resolve() / file.name, folder.resolve()
     return (Path(os.path.relpath(file, folder)) if file.drive == folder.drive else file).as_posix()
 
 
+def _judged(join: Join | Candidate) -> dict[str, Any]:
+    return {
+        "between": list(join.between),
+        "confidence": float(join.confidence),
+        "evidence": {name: float(value) for name, value in join.evidence.items() if math.isfinite(value)},
+    }
+
+
 def _placement(entry: dict[str, Any], folder: Path) -> SavedPlacement:
-    transform = np.array(entry["transform"], float)
-    if not _is_rigid(transform):
-        raise ValueError(f"the transform of {entry['id']} is not a rigid motion")
+    transform = rigid_motion(entry["transform"], f"the transform of {entry['id']}")
     file = None if entry["file"] is None else Path(os.path.normpath(folder / entry["file"]))
-    return SavedPlacement(entry["id"], file, entry.get("part"), entry.get("sha256"), entry["group"], transform)
+    return SavedPlacement(str(entry["id"]), file, entry.get("part"), entry.get("sha256"), entry["group"], transform)
 
 
-def _is_rigid(matrix: np.ndarray) -> bool:
-    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or matrix[3].tolist() != [0, 0, 0, 1]:
-        return False
-    rotation = matrix[:3, :3]
-    return np.allclose(rotation @ rotation.T, np.eye(3), atol=_RIGID_SLACK) and np.linalg.det(rotation) > 0
+def _between(entry: dict[str, Any], ids: set[str]) -> tuple[str, str]:
+    first, second = map(str, entry["between"])
+    if not {first, second} <= ids:
+        raise ValueError(f"the join of {first} and {second} names a fragment that is not listed")
+    return first, second
+
+
+def _evidence(entry: dict[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in entry.get("evidence", {}).items()}
 
 
 def _join(entry: dict[str, Any], ids: set[str]) -> Join:
-    first, second = entry["between"]
-    if not {first, second} <= ids:
-        raise ValueError(f"the join of {first} and {second} names a fragment that is not listed")
-    return Join((first, second), float(entry["confidence"]), entry.get("verified", True), entry.get("evidence", {}))
+    verified, pinned = entry.get("verified", True), entry.get("pinned", False)
+    return Join(_between(entry, ids), float(entry["confidence"]), verified, _evidence(entry), pinned)
+
+
+def _candidate(entry: dict[str, Any], ids: set[str]) -> Candidate:
+    first, second = _between(entry, ids)
+    pose = rigid_motion(entry["first_from_second"], f"the candidate pose of {first} and {second}")
+    return Candidate((first, second), pose, float(entry["confidence"]), _evidence(entry))

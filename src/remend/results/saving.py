@@ -16,7 +16,8 @@ from remend.io.merging import merged
 from remend.io.output import Inputs, StrPath, check_folder, writing_folder
 from remend.jobs.progress import track
 from remend.results.arrangement import Arrangement, Placement
-from remend.results.poses_file import poses_text
+from remend.results.documents import document_text
+from remend.results.poses_file import poses_content
 
 PICTURE_FILE = "before-after.png"
 
@@ -44,7 +45,7 @@ def save(arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, pi
     ]
     numbers = {fragment.id: number for number, fragment in enumerate(arrangement.fragments)}
     with writing_folder(out, _RESULT, inputs=[fragment.shape for fragment in arrangement.fragments]) as stage:
-        (stage / POSES_FILE).write_text(poses_text(arrangement, out), encoding="utf-8")
+        (stage / POSES_FILE).write_text(document_text(poses_content(arrangement, out)), encoding="utf-8")
         for name, group in track(files, "Writing", len(files)):
             try:
                 _write_group(group, numbers, stage / name)
