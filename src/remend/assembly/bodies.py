@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,6 +54,16 @@ class Body:
         if (cue, step) not in self._tables:
             self._tables[cue, step] = table_of(self.frames(cue, step))
         return self._tables[cue, step]
+
+
+class Proposal(NamedTuple):
+    source: Body
+    target: Body
+    pose: np.ndarray  # target_from_source
+
+    @property
+    def joined(self) -> Layout:
+        return self.target.layout | {piece: self.pose @ own for piece, own in self.source.layout.items()}
 
 
 def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:

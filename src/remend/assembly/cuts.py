@@ -10,19 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph
 
-from remend.assembly.bodies import Layout, between, body_of, neighbours
-from remend.assembly.evidence import Contact, Penetration, Seam, contact, penetration, seam
+from remend.assembly.bodies import Layout, Proposal, between, body_of, neighbours
+from remend.assembly.evidence import Touch, as_touch, measures, snugness
+from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
-from remend.assembly.proposals import Proposal
+from remend.jobs.threads import in_parallel
 
 _SITES = 2500
 _LEAST_CONTACT = 4.0  # square units, or units of seam: less is a corner that merely touches
-
-
-class Touch(NamedTuple):
-    contact: Contact
-    seam: Seam
-    penetration: Penetration
 
 
 class Cut(NamedTuple):
@@ -32,22 +27,29 @@ class Cut(NamedTuple):
     log_odds: float = np.nan
 
 
+def touch_between(pieces: Sequence[Piece], layout: Layout, first: int, second: int) -> Touch | None:
+    """How two members meet, if they do."""
+    pose = between(layout, first, second)
+    touch = as_touch(measures(pieces[first].sites, pieces[second].model, pose[None], _SITES)[0])
+    return touch if touch.contact.facing + touch.seam.length >= _LEAST_CONTACT else None
+
+
 def touches_of(pieces: Sequence[Piece], layout: Layout) -> dict[tuple[int, int], Touch]:
-    """The pairs of members that meet."""
-    touches = {}
-    for first, second in neighbours(pieces, layout):
-        meeting = pieces[first].sites, pieces[second].model, between(layout, first, second), _SITES
-        touch = Touch(contact(*meeting), seam(*meeting), penetration(*meeting))
-        if touch.contact.facing + touch.seam.length >= _LEAST_CONTACT:
-            touches[first, second] = touch
-    return touches
+    return {pair: touch for pair in neighbours(pieces, layout) if (touch := touch_between(pieces, layout, *pair))}
 
 
-def cuts_of(pieces: Sequence[Piece], layout: Layout) -> list[Cut]:
+def judged_cuts(pieces: Sequence[Piece], layout: Layout, judge: Judge) -> list[Cut]:
+    def judged(cut: Cut) -> Cut:
+        return cut._replace(log_odds=float(judge.score([_proposal_across(pieces, layout, cut)])[0]))
+
+    return in_parallel(judged, _cuts_of(pieces, layout))
+
+
+def _cuts_of(pieces: Sequence[Piece], layout: Layout) -> list[Cut]:
     members, touches = sorted(layout), touches_of(pieces, layout)
     weakness = np.full((len(members),) * 2, 2.0)  # a member that touches nothing still hangs in the tree
     for (first, second), touch in touches.items():
-        weakness[members.index(first), members.index(second)] = 1 / (1 + touch.contact.close + touch.seam.flush)
+        weakness[members.index(first), members.index(second)] = 1 / (1 + snugness(touch))
     tree = csgraph.minimum_spanning_tree(np.triu(weakness, 1)).toarray()
     cuts = []
     for first, second in np.argwhere(tree):
@@ -60,7 +62,7 @@ def cuts_of(pieces: Sequence[Piece], layout: Layout) -> list[Cut]:
     return cuts
 
 
-def proposal_across(pieces: Sequence[Piece], layout: Layout, cut: Cut) -> Proposal:
+def _proposal_across(pieces: Sequence[Piece], layout: Layout, cut: Cut) -> Proposal:
     """The two sides of a cut, as if one were being offered to the other."""
     sides = [
         body_of(pieces, {piece: layout[piece] for piece in sorted(part)})

@@ -39,6 +39,7 @@ class Penetration(NamedTuple):
     shallow: float  # areas inside the target
     deep: float
     deepest: float
+    depth: float  # mean, of what is inside at all
     doubled: float  # on the target's surface and facing the same way
     skin_touching: float  # original surface in contact
     face_on_skin: float  # fracture against the target's original surface
@@ -64,14 +65,57 @@ class Seam(NamedTuple):
     wall: float
 
 
+class Touch(NamedTuple):
+    contact: Contact
+    penetration: Penetration
+    seam: Seam
+
+
+_PENETRATION_COLUMN = len(Contact._fields)
+_SEAM_COLUMN = _PENETRATION_COLUMN + len(Penetration._fields)
+MEASURES = _SEAM_COLUMN + len(Seam._fields)
+
+
+def measures(source: Sites, target: Model, poses: np.ndarray, most: int) -> np.ndarray:
+    """(n, MEASURES): the fields of a `Touch` for each target_from_source, from at most `most` sites of each kind."""
+    table = np.empty((len(poses), MEASURES), np.float32)
+    _measure(source, target, poses, most, table)
+    return table
+
+
+def as_touch(table: np.ndarray) -> Touch:
+    """Name the columns of `measures`, or the values of one row."""
+    contact, penetration, seam = np.split(table.T, [_PENETRATION_COLUMN, _SEAM_COLUMN])
+    return Touch(Contact(*contact), Penetration(*penetration), Seam(*seam))
+
+
+def snugness(touch: Touch) -> float:
+    """How much of the two bodies meets closely."""
+    return touch.contact.close + touch.seam.flush
+
+
+@kernel
+def _measure(source: Sites, target: Model, poses: np.ndarray, most: int, table: np.ndarray) -> None:
+    for k in range(len(poses)):
+        _store(table[k], 0, _contact(source, target, poses[k], most))
+        _store(table[k], _PENETRATION_COLUMN, _penetration(source, target, poses[k], most))
+        _store(table[k], _SEAM_COLUMN, _seam(source, target, poses[k], most))
+
+
+@helper
+def _store(into: np.ndarray, first: int, values: tuple[float, ...]) -> None:
+    for k in range(len(values)):
+        into[first + k] = values[k]
+
+
 @helper
 def _bell(value: float, width: float) -> float:
     """A cheap window: 1 at zero, and 0 beyond twice the width."""
     return max(0.0, 1 - (value / (2 * width)) ** 2) ** 2
 
 
-@kernel
-def contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Contact:
+@helper
+def _contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Contact:
     facing = touching = close = closer = closest = certain = gaping = gaps = squares = misalignment = 0.0
     fine, coarse = (0.0, _NONE, _NONE), (0.0, _NONE, _NONE)  # the products of relief: mixed, source's, target's
     face, stride = source.face, stride_for(len(source.face.points), most)
@@ -118,9 +162,9 @@ def contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Contac
     )
 
 
-@kernel
-def penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Penetration:
-    shallow = deep = deepest = doubled = skin_touching = face_on_skin = face_near = 0.0
+@helper
+def _penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Penetration:
+    shallow = deep = deepest = doubled = skin_touching = face_on_skin = face_near = inside = depths = 0.0
     solid, stride = source.solid, stride_for(len(source.solid.points), most)
     for i in range(0, len(solid.points), stride):
         point = move(pose, row(solid.points, i))
@@ -132,6 +176,7 @@ def penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Pe
         aside = dot(offset, offset) - height**2
         face_near += solid.fractured[i]
         if aside < _OVER:
+            inside, depths = inside + (height < 0), depths - min(height, 0.0)
             shallow += height < -0.5
             deep += height < -1.0
             deepest += height < -1.7
@@ -143,6 +188,7 @@ def penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Pe
         stride * shallow,
         stride * deep,
         stride * deepest,
+        depths / (inside + _NONE),
         stride * doubled,
         stride * skin_touching,
         stride * face_on_skin,
@@ -150,8 +196,8 @@ def penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> Pe
     )
 
 
-@kernel
-def seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
+@helper
+def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
     length = flush = flusher = stranded = steps = gaps = gap_squares = folds = fold_squares = skews = 0.0
     wall_mismatch = roughness = roughness_mismatch = wall = 0.0
     rim, stride = source.rim, stride_for(len(source.rim.points), most)
@@ -197,16 +243,3 @@ def seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
         roughness_mismatch=roughness_mismatch / count,
         wall=wall / count,
     )
-
-
-@kernel
-def fitness(source: Sites, target: Model, poses: np.ndarray, most: int) -> np.ndarray:
-    """A rough score for each pose, to choose which deserve the join score."""
-    scores = np.empty(len(poses))
-    for k in range(len(poses)):
-        faces, rims = contact(source, target, poses[k], most), seam(source, target, poses[k], most // 2)
-        inside = penetration(source, target, poses[k], most)
-        good = 0.5 * faces.close + faces.closer + faces.closest + 1.5 * (rims.flush + rims.flusher)
-        bad = 0.3 * faces.facing + 0.5 * rims.length + inside.shallow + 2 * inside.deep + rims.stranded
-        scores[k] = (good - bad) / np.sqrt(faces.facing + rims.length + 30)
-    return scores

@@ -1,12 +1,14 @@
-"""The learned verdict on a join: the log-odds that it is right, from its evidence."""
+"""The two learned judges of a join. The screen glances at every proposal, and the score weighs the finalists."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body
-from remend.assembly.evidence import Contact, Penetration, Seam, contact, penetration, seam
+from remend.assembly.bodies import Body, Proposal
+from remend.assembly.evidence import measures
 from remend.assembly.refining import equations
 from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import inverse, moved
@@ -15,7 +17,10 @@ from remend.inference.network import load_network
 if TYPE_CHECKING:
     from torch import nn
 
-NAME = "join_score"
+SCORE = "join_score"
+SCREEN = "join_screen"
+MEMBERS = {SCREEN: 1, SCORE: 4}  # perceptrons
+_GLANCE_SITES = 250
 _SITES = 2500
 _TARGET_SITES = 12_000  # only a small part of a large target is near the join
 _PROBES = 32
@@ -39,41 +44,36 @@ class Setting(NamedTuple):
     spacing: float
 
 
-class Evidence(NamedTuple):
-    """Each measurement is taken from the source, and again from the target."""
+class Judge:
+    """Gives the log-odds that joins are right."""
 
-    contact: Contact
-    penetration: Penetration
-    seam: Seam
-    contact_back: Contact
-    penetration_back: Penetration
-    seam_back: Seam
-    freedom: Freedom
-    source: Setting
-    target: Setting
+    def screen(self, source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
+        """For (n, 4, 4) target_from_source that are only roughly refined."""
+        return log_odds(SCREEN, glances(source, target, poses))
+
+    def score(self, proposals: Sequence[Proposal]) -> np.ndarray:
+        return log_odds(SCORE, np.array([evidence_for(*proposal) for proposal in proposals]))
 
 
-def evidence_for(source: Body, target: Body, pose: np.ndarray) -> Evidence:
-    forth = source.sites, target.model, pose, _SITES
-    back = target.sites, source.model, inverse(pose), _TARGET_SITES
-    return Evidence(
-        *(contact(*forth), penetration(*forth), seam(*forth)),
-        *(contact(*back), penetration(*back), seam(*back)),
-        _freedom(source, target, pose),
-        _setting(source),
-        _setting(target),
-    )
+def glances(source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
+    """The screen's input: a few sites of the source, for each pose."""
+    setting = np.tile(np.array(_setting(source), np.float32), (len(poses), 1))
+    return np.hstack([measures(source.sites, target.model, poses, _GLANCE_SITES), setting])
 
 
-def as_features(evidence: Sequence[Evidence]) -> np.ndarray:
-    return np.array([[value for part in item for value in part] for item in evidence], np.float32)
+def evidence_for(source: Body, target: Body, pose: np.ndarray) -> np.ndarray:
+    """The score's input: each measurement is taken from the source, and again from the target."""
+    forth = measures(source.sites, target.model, pose[None], _SITES)[0]
+    back = measures(target.sites, source.model, inverse(pose)[None], _TARGET_SITES)[0]
+    parts = forth, back, freedom(source, target, pose), _setting(source), _setting(target)
+    return np.concatenate(parts, dtype=np.float32)
 
 
-def log_odds(evidence: Sequence[Evidence]) -> np.ndarray:
-    return load_network(NAME, _build)(as_features(evidence))[0]
+def log_odds(name: str, features: np.ndarray, weights: Path | None = None) -> np.ndarray:
+    return load_network(name, partial(_build, features.shape[1], MEMBERS[name]), weights=weights)(features)[0]
 
 
-def _freedom(source: Body, target: Body, pose: np.ndarray) -> Freedom:
+def freedom(source: Body, target: Body, pose: np.ndarray) -> Freedom:
     stiffness = equations(source.sites, target.model, pose, 0.5, _SITES)[:, :FREEDOMS] + 1e-3 * np.eye(FREEDOMS)
     give = np.linalg.inv(stiffness)
     amount = np.trace(stiffness[3:, 3:])
@@ -89,7 +89,7 @@ def _setting(body: Body) -> Setting:
     return Setting(body.open_area, len(body.sites.solid.points), len(body.sites.rim.points), body.noise, body.spacing)
 
 
-def _build() -> "nn.Module":
+def _build(features: int, members: int) -> "nn.Module":
     from remend.networks.join_score import JoinScoreNet
 
-    return JoinScoreNet()
+    return JoinScoreNet(features, members)

@@ -1,6 +1,7 @@
 """Prepares one scan for matching."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,17 +24,19 @@ class Piece:
 
     sites: Sites
     model: Model
-    radius: float
     noise: float
     spacing: float
+
+    @cached_property
+    def radius(self) -> float:
+        return float(np.linalg.norm(self.sites.solid.points, axis=1).max())
 
 
 def piece_of(cloud: Cloud, working_unit: float) -> Piece:
     surface = surface_of(cloud, working_unit)
     solid = Solid(surface.points, surface.normals, fracture_probability(surface))
     sites = Sites(solid, _face_of(solid), rim_of(solid, surface.wall))
-    radius = float(np.linalg.norm(solid.points, axis=1).max())
-    return Piece(sites, model_of(sites), radius, surface.noise, surface.spacing)
+    return Piece(sites, model_of(sites), surface.noise, surface.spacing)
 
 
 def _face_of(solid: Solid) -> Face:

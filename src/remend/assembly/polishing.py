@@ -1,13 +1,15 @@
 """The last refinement of all poses together, on the scans' own points instead of the thinned surface."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from remend.assembly.bench import Bench
 from remend.assembly.bodies import Layout, between, relaxed, seam_links
 from remend.assembly.clouds import Cloud
+from remend.assembly.cuts import touches_of
 from remend.assembly.pieces import Piece
 from remend.assembly.refining import OPPOSED
 from remend.assembly.sites import Model
@@ -32,15 +34,10 @@ class _Detail(NamedTuple):
     normals: np.ndarray
 
 
-def polished_layout(
-    shapes: Sequence[Shape],
-    clouds: Sequence[Cloud],
-    pieces: Sequence[Piece],
-    working_unit: float,
-    layout: Layout,
-    pairs: Sequence[tuple[int, int]],
-) -> Layout:
-    """Refine the `pairs` that touch. Seams still count as they did, since they alone hold a thin wall."""
+def polished_layout(bench: Bench, layout: Layout) -> Layout:
+    """Seams still count as they did, since they alone hold a thin wall."""
+    shapes, clouds, pieces, working_unit = bench
+    pairs = list(touches_of(pieces, layout))
     found = in_parallel(lambda k: _detail(shapes[k], clouds[k], pieces[k], working_unit), layout)
     details = dict(zip(layout, found, strict=True))
     trees = dict(
@@ -63,7 +60,7 @@ def polished_layout(
 
     sources = dict(zip(pairs, in_parallel(probes, pairs), strict=True))
     for width in _WIDTHS:
-        links = in_parallel(lambda pair, width=width: link(pair, width), pairs)  # type: ignore[misc]
+        links = in_parallel(partial(link, width=width), pairs)
         layout = relaxed(layout, links + seam_links(pieces, layout, pairs, width))
     return layout
 

@@ -1,12 +1,12 @@
-"""Finds where one body might fit among others: votes, then two rounds of ICP that each keep the best."""
+"""Finds where one body might fit among others: votes, a rough ICP, the screen, and a fine ICP on the best."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body
-from remend.assembly.evidence import fitness
+from remend.assembly.bodies import Body, Proposal
+from remend.assembly.join_score import Judge
 from remend.assembly.refining import refined
 from remend.assembly.voting import PEAKS, Cue, mating, pairs_of, poses_from, vote
 
@@ -14,7 +14,7 @@ _STEPS = (1.4, 2.2, 3.5, 5.5)  # between voting sites; few, so that a target's t
 _ROUGH_WIDTHS = np.array([2.0, 1.5, 1.0, 0.7, 0.5])
 _FINE_WIDTHS = np.array([1.0, 0.7, 0.5, 0.5, 0.4, 0.4, 0.35, 0.35])
 _ROUGH_SITES = 250
-_FINE_SITES = 800
+_FINE_SITES = 1000
 _SAME_POSE = 1.5  # root mean square distance between where two poses put the source
 _FEWEST_SITES = 4
 
@@ -26,28 +26,30 @@ class Effort(NamedTuple):
     finalists: int
 
 
-class Proposal(NamedTuple):
-    source: Body
-    target: Body
-    pose: np.ndarray  # target_from_source
-
-
 class _Poses(NamedTuple):
     targets: np.ndarray  # index of each pose's target
     poses: np.ndarray
 
 
-def propose(source: Body, targets: Sequence[Body], effort: Effort, rng: np.random.Generator) -> list[Proposal]:
+def propose(
+    source: Body, targets: Sequence[Body], effort: Effort, judge: Judge, rng: np.random.Generator
+) -> list[Proposal]:
     cues: tuple[Cue, ...] = ("face", "rim")
     found = _Poses(*map(np.concatenate, zip(*(_voted(source, targets, cue, effort, rng) for cue in cues), strict=True)))
-    found = _improved(source, targets, found, _ROUGH_WIDTHS, _ROUGH_SITES, 3 * effort.finalists)
-    found = _improved(source, targets, found, _FINE_WIDTHS, _FINE_SITES, effort.finalists)
-    return [Proposal(source, targets[target], pose) for target, pose in zip(*found, strict=True)]
+    found = _screened(source, targets, found, judge, effort.finalists)
+    return polished([Proposal(source, targets[target], pose) for target, pose in zip(*found, strict=True)])
 
 
-def polished(proposal: Proposal) -> Proposal:
-    source, target, pose = proposal
-    return Proposal(source, target, refined(source.sites, target.model, pose[None], _FINE_WIDTHS, 2 * _FINE_SITES)[0])
+def polished(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Proposals for one source, refined, without those that end where an earlier one does."""
+    if not proposals:
+        return []
+    source, targets = proposals[0].source, [proposal.target for proposal in proposals]
+    poses = np.concatenate(
+        [refined(source.sites, target.model, pose[None], _FINE_WIDTHS, _FINE_SITES) for _, target, pose in proposals]
+    )
+    kept = distinct(source, np.array([target.anchor for target in targets]), poses, len(poses))
+    return [Proposal(source, targets[k], poses[k]) for k in kept]
 
 
 def distinct(source: Body, targets: np.ndarray, poses: np.ndarray, most: int) -> list[int]:
@@ -87,14 +89,12 @@ def _voted(source: Body, targets: Sequence[Body], cue: Cue, effort: Effort, rng:
     return _Poses(columns // PEAKS, poses)
 
 
-def _improved(
-    source: Body, targets: Sequence[Body], found: _Poses, widths: np.ndarray, sites: int, keep: int
-) -> _Poses:
-    poses, scores = np.empty_like(found.poses), np.empty(len(found.poses))
+def _screened(source: Body, targets: Sequence[Body], found: _Poses, judge: Judge, keep: int) -> _Poses:
+    poses, odds = np.empty_like(found.poses), np.empty(len(found.poses))
     for target in np.unique(found.targets):
-        its, model = found.targets == target, targets[target].model
-        poses[its] = refined(source.sites, model, found.poses[its], widths, sites)
-        scores[its] = fitness(source.sites, model, poses[its], sites)
-    order = np.argsort(-scores, kind="stable")
+        its = found.targets == target
+        poses[its] = refined(source.sites, targets[target].model, found.poses[its], _ROUGH_WIDTHS, _ROUGH_SITES)
+        odds[its] = judge.screen(source, targets[target], poses[its])
+    order = np.argsort(-odds, kind="stable")
     order = order[distinct(source, found.targets[order], poses[order], keep)]
     return _Poses(found.targets[order], poses[order])

@@ -1,20 +1,18 @@
 """Grows bodies join by join, surest first, and undoes joins that the grown body contradicts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, Layout, between, body_of, settled
-from remend.assembly.cuts import Cut, cuts_of, proposal_across
-from remend.assembly.join_score import evidence_for, log_odds
+from remend.assembly.bodies import Body, Layout, Proposal, between, body_of, settled
+from remend.assembly.cuts import Cut, judged_cuts
+from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
-from remend.assembly.proposals import Effort, Proposal, distinct, polished, propose
+from remend.assembly.proposals import Effort, distinct, polished, propose
 from remend.geometry.poses import inverse
 from remend.jobs.progress import report
 from remend.jobs.threads import in_parallel
-
-Judge = Callable[[Sequence[Proposal]], np.ndarray]  # → the log-odds that each is right
 
 
 class Stage(NamedTuple):
@@ -33,6 +31,7 @@ UNDO_BELOW = 0.0
 _CARRIED = 24  # candidates that are judged again when one of their bodies grows
 _HOPELESS = -9.0
 _MOST_UNDOINGS = 3
+_RIVALS = 3
 
 
 class Candidate(NamedTuple):
@@ -47,13 +46,10 @@ class Candidate(NamedTuple):
 class Group(NamedTuple):
     layout: Layout
     cuts: list[Cut]
+    rivals: list[tuple[float, Layout]]  # the best joins not made: their log-odds, and the layout they would give
 
 
-def learned_judge(proposals: Sequence[Proposal]) -> np.ndarray:
-    return log_odds([evidence_for(*proposal) for proposal in proposals])
-
-
-def search(pieces: Sequence[Piece], judge: Judge = learned_judge, stages: Sequence[Stage] = STAGES) -> list[Group]:
+def search(pieces: Sequence[Piece], judge: Judge, stages: Sequence[Stage] = STAGES) -> list[Group]:
     """Every piece in exactly one group."""
     tray = _Tray(pieces, judge)
     for undoings in range(_MOST_UNDOINGS + 1):
@@ -63,7 +59,7 @@ def search(pieces: Sequence[Piece], judge: Judge = learned_judge, stages: Sequen
                 pass
         if not tray.undo_contradicted() or undoings == _MOST_UNDOINGS:
             break
-    return [Group(body.layout, tray.cuts[body]) for body in tray.bodies]
+    return [Group(body.layout, tray.cuts[body], tray.rivals(body)) for body in tray.bodies]
 
 
 class _Tray:
@@ -94,7 +90,7 @@ class _Tray:
             if targets:
                 jobs.append((source, targets, np.random.default_rng([index, len(self.explored)])))
         for found in in_parallel(
-            lambda job: self._judged(propose(job[0], job[1], effort, job[2])), jobs, label="Matching"
+            lambda job: self._judged(propose(job[0], job[1], effort, self.judge, job[2])), jobs, label="Matching"
         ):
             self.candidates += found
         return bool(jobs)
@@ -103,10 +99,7 @@ class _Tray:
         """Make the best join until none reaches `bar`. False if none did."""
         grown = False
         while self.candidates and (best := max(self.candidates, key=lambda item: item.log_odds)).log_odds >= bar:
-            source, target, pose = self._proposal(best)
-            self._adopt(
-                settled(self.pieces, target.layout | {piece: pose @ own for piece, own in source.layout.items()})
-            )
+            self._adopt(settled(self.pieces, self._proposal(best).joined))
             report("Joining", len(self.home) - len(set(self.home)), len(self.home) - 1)
             grown = True
         return grown
@@ -116,7 +109,7 @@ class _Tray:
         split = False
         while unchecked := [body for body in self.bodies if body not in self.cuts]:
             body = unchecked[0]
-            cuts = in_parallel(lambda cut: self._judged_cut(body, cut), cuts_of(self.pieces, body.layout))  # noqa: B023
+            cuts = judged_cuts(self.pieces, body.layout, self.judge)
             weakest = min(cuts, key=lambda cut: cut.log_odds, default=None)
             if weakest is None or weakest.log_odds >= UNDO_BELOW:
                 self.cuts[body] = cuts
@@ -130,8 +123,12 @@ class _Tray:
             split = True
         return split
 
-    def _judged_cut(self, body: Body, cut: Cut) -> Cut:
-        return cut._replace(log_odds=float(self.judge([proposal_across(self.pieces, body.layout, cut)])[0]))
+    def rivals(self, body: Body) -> list[tuple[float, Layout]]:
+        proposals = [(item.log_odds, self._proposal(item)) for item in self.candidates]
+        best = sorted((item for item in proposals if body in item[1][:2]), key=lambda item: -item[0])
+        offers = [(source, inverse(pose)) if target is body else (target, pose) for _, (source, target, pose) in best]
+        targets, poses = np.array([other.anchor for other, _ in offers]), np.array([pose for _, pose in offers])
+        return [(best[k][0], best[k][1].joined) for k in (distinct(body, targets, poses, _RIVALS) if best else [])]
 
     def _adopt(self, *layouts: Layout) -> None:
         """Make new bodies of these layouts, and judge their best candidates afresh."""
@@ -155,7 +152,7 @@ class _Tray:
     def _judged_again(self, proposals: list[Proposal]) -> list[Candidate]:
         targets, poses = np.array([p.target.anchor for p in proposals]), np.array([p.pose for p in proposals])
         return self._judged(
-            [polished(proposals[k]) for k in distinct(proposals[0].source, targets, poses, _CARRIED // 4)]
+            polished([proposals[k] for k in distinct(proposals[0].source, targets, poses, _CARRIED // 4)])
         )
 
     def _judged(self, proposals: list[Proposal]) -> list[Candidate]:
@@ -167,7 +164,9 @@ class _Tray:
                 target.anchor,
                 inverse(target.layout[target.anchor]) @ pose @ source.layout[source.anchor],
             )
-            for (source, target, pose), odds in zip(proposals, self.judge(proposals) if proposals else [], strict=True)
+            for (source, target, pose), odds in zip(
+                proposals, self.judge.score(proposals) if proposals else [], strict=True
+            )
             if odds > _HOPELESS
         ]
 

@@ -5,9 +5,13 @@ import sys
 from cyclopts import App
 
 from remend import InputError, __version__
+from remend.cli.align import align
 from remend.cli.assemble import assemble
 from remend.cli.demo import demo
+from remend.cli.describe import describe
+from remend.cli.evaluate import evaluate
 from remend.cli.fracture import fracture
+from remend.cli.register import register
 from remend.cli.train import train
 
 UNUSABLE_INPUT = 2
@@ -22,9 +26,13 @@ app = App(
     """,
 )
 app.command(assemble)
+app.command(register)
+app.command(align)
+app.command(describe)
 app.command(fracture)
 app.command(demo)
 app.command(train)
+app.command(evaluate)
 
 
 def main() -> None:

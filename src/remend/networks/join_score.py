@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-FEATURES = 85
-_MEMBERS = 4
 _WIDTH = 64
 
 
@@ -15,19 +13,19 @@ class JoinScoreNet(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, features: int, members: int) -> None:
         super().__init__()
         for name in ("knee", "mean", "deviation"):
-            self.register_buffer(name, torch.ones(FEATURES))
+            self.register_buffer(name, torch.ones(features))
         self.members = nn.ModuleList(
             nn.Sequential(
-                nn.Linear(FEATURES, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, 1)
+                nn.Linear(features, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, 1)
             )
-            for _ in range(_MEMBERS)
+            for _ in range(members)
         )
 
     def standardise_to(self, features: Tensor) -> None:
-        """Each measurement is compressed like a logarithm from a fraction of its usual size, so ratios are differences."""
+        """Each measurement turns logarithmic from a fraction of its usual size, so that ratios are differences."""
         self.knee = 0.3 * features.abs().where(features != 0, torch.nan).nanquantile(0.4, dim=0).nan_to_num(1)
         compressed = torch.asinh(features / self.knee)
         self.mean, self.deviation = compressed.mean(dim=0), compressed.std(dim=0) + 1e-3
@@ -36,7 +34,7 @@ class JoinScoreNet(nn.Module):
         return (torch.asinh(features / self.knee) - self.mean) / self.deviation
 
     def opinions(self, standardised: Tensor) -> Tensor:
-        """(n, FEATURES) → (n, members) log-odds."""
+        """(n, features) → (n, members) log-odds."""
         return torch.cat([member(standardised) for member in self.members], dim=1)
 
     def forward(self, features: Tensor) -> Tensor:

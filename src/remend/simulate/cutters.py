@@ -31,7 +31,7 @@ class Material:
         if style == "glass":
             return Material(rng.uniform(0.04, 0.14), rng.uniform(0.9, 1.3), None, bend)
         if style == "faceted":
-            return Material(rng.uniform(0.15, 0.55), rng.uniform(0.2, 0.8), log_uniform(rng, 0.012, 0.1), bend)
+            return Material(rng.uniform(0.15, 0.75), rng.uniform(0.1, 0.8), log_uniform(rng, 0.012, 0.14), bend)
         return Material(log_uniform(rng, 0.13, 0.6), rng.uniform(0.45, 1), None, bend)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.poses import moved, normalised, random_pose
-from remend.geometry.sampling import face_vectors, sample_mesh, thin
+from remend.geometry.sampling import clusters, face_vectors, sample_mesh, thin
 from remend.simulate.cracking import Fragment
 from remend.simulate.solids import bent, waves
 
@@ -28,6 +28,8 @@ class Scanner:
     chips: float = 0.0  # the share of the broken edges that is chipped
     warp: float = 0.0
     holes: int = 0
+    triangles: float = 0.0  # if the points are dense samples of a scanner's smooth mesh, the width of its triangles
+    ripple: float = 0.0  # the slope of noise that neighbouring points share, which bends their normals too
 
 
 class Scan(NamedTuple):
@@ -51,6 +53,13 @@ def scan(fragment: Fragment, scanner: Scanner, rng: np.random.Generator) -> Scan
         cloud = _worn(cloud, scanner.wear, rng)
     if scanner.averaged:
         cloud = _averaged(cloud, np.sqrt(area / count * _OVERSAMPLING), rng)
+    if scanner.triangles:
+        cloud = Scan(*_blurred(cloud, cloud, rng.uniform(0.9, 1.8) * scanner.triangles), cloud.fractured)
+    if scanner.ripple:
+        cloud = _rippled(cloud, scanner.ripple, 5 * max(scanner.spacing, scanner.triangles), rng)
+    if scanner.triangles:
+        kept, nearest = clusters(cloud.points, cloud.normals, 0.6 * scanner.triangles)
+        cloud = cloud._replace(normals=cloud.normals[kept][nearest])
     for centre in rng.choice(cloud.points, scanner.holes):
         cloud = cloud.select(np.linalg.norm(cloud.points - centre, axis=1) > rng.uniform(0.02, 0.07) * np.sqrt(area))
     points = bent(cloud.points, scanner.warp, 0.5, rng) + rng.normal(scale=scanner.noise, size=cloud.points.shape)
@@ -101,7 +110,15 @@ def _averaged(cloud: Scan, spacing: float, rng: np.random.Generator) -> Scan:
         keys = np.ravel_multi_index(tuple((cells - cells.min(axis=0)).T), tuple(np.ptp(cells, axis=0) + 1))
         kept = central_first[np.unique(keys[central_first], return_index=True)[1]]
     chosen = cloud.select(kept)
-    return Scan(*_blurred(chosen, cloud, rng.uniform(0.7, 1.3) * spacing), chosen.fractured)
+    return Scan(*_blurred(chosen, cloud, rng.uniform(0.7, 1.6) * spacing), chosen.fractured)
+
+
+def _rippled(cloud: Scan, slope: float, wavelength: float, rng: np.random.Generator) -> Scan:
+    step = wavelength / 100
+    probes = (cloud.points + step * np.eye(4, 3)[:, None]).reshape(-1, 3)
+    heights = slope * wavelength / (2 * np.pi) * waves(probes, wavelength, rng).reshape(4, -1).T
+    gradient = (heights[:, :3] - heights[:, 3:]) / step
+    return Scan(cloud.points + heights[:, 3:] * cloud.normals, normalised(cloud.normals - gradient), cloud.fractured)
 
 
 def _blurred(cloud: Scan, source: Scan, radius: float) -> tuple[np.ndarray, np.ndarray]:

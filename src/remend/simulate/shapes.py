@@ -137,6 +137,11 @@ def figure(rng: np.random.Generator) -> Manifold:
     return at_unit_size(max(sum(parts[1:], parts[0]).decompose(), key=Manifold.volume))
 
 
+def bust(rng: np.random.Generator) -> Manifold:
+    """A casting with a thick wall."""
+    return cast(rng, rng.uniform(0.025, 0.06))
+
+
 def column(rng: np.random.Generator) -> Manifold:
     """A fluted, tapering drum."""
     angles = np.linspace(0, 2 * np.pi, 240, endpoint=False)
@@ -161,6 +166,6 @@ Thin = Callable[[np.random.Generator, float], Manifold]
 Thick = Callable[[np.random.Generator], Manifold]
 
 TRAINING_THIN: tuple[Thin, ...] = (jar, bowl, bottle, cast)
-TRAINING_THICK: tuple[Thick, ...] = (boulder, block, figure)
+TRAINING_THICK: tuple[Thick, ...] = (boulder, block, figure, bust)
 HELD_OUT_THIN: tuple[Thin, ...] = (amphora, tureen, roof_tile)
 HELD_OUT_THICK: tuple[Thick, ...] = (column, quern, long_bone)

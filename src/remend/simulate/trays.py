@@ -88,7 +88,7 @@ def _generated(
 
 def _broken(family: str, solid: Manifold, ideal: bool, rng: np.random.Generator) -> Tray | None:
     wall = wall_thickness(solid)
-    if rng.random() < (0.15 if ideal or family == "mesh" else 0.5):
+    if rng.random() < (0.2 if ideal or family == "mesh" else 0.55):
         solid = ornamented(solid, rng)
     styles: list[Style] = ["stone", "glass", "faceted"]
     style = styles[rng.choice(3, p=[0.25, 0.05, 0.7] if ideal else [0.7, 0.2, 0.1])]
@@ -103,12 +103,15 @@ def _broken(family: str, solid: Manifold, ideal: bool, rng: np.random.Generator)
 
 def _scanner(wall: float, finest: float, rng: np.random.Generator) -> Scanner:
     """Nobody scans a wall with points much farther apart than it is thick."""
-    averaged = bool(rng.random() < 0.75)
-    spacing = max(finest, min(rng.uniform(0.004, 0.0085) if averaged else 0.003, wall / rng.uniform(1.5, 2.2)))
+    kind = rng.choice(["averaged", "meshed", "raw"], p=[0.55, 0.3, 0.15])
+    resolution = max(finest, min(0.003 if kind == "raw" else rng.uniform(0.004, 0.0085), wall / rng.uniform(1.5, 2.2)))
+    noise = resolution * (rng.uniform(0.1, 0.4) if rng.random() < 0.25 else log_uniform(rng, 0.01, 0.1))
     return Scanner(
-        spacing=spacing,
-        averaged=averaged,
-        noise=spacing * (rng.uniform(0.1, 0.4) if rng.random() < 0.25 else log_uniform(rng, 0.01, 0.1)),
+        spacing=max(finest, min(resolution, 0.003)) if kind == "meshed" else resolution,
+        averaged=bool(kind == "averaged"),
+        triangles=resolution * (kind == "meshed"),
+        noise=noise * (kind != "meshed"),
+        ripple=rng.uniform(0.01, 0.1) * (rng.random() < 0.4),
         wear=min(rng.uniform(0.004, 0.016), 0.7 * wall) * (rng.random() < 0.45),
         chips=rng.uniform(0, 0.35) * (rng.random() < 0.7),
         warp=rng.uniform(0, 0.001),

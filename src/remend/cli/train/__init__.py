@@ -3,7 +3,7 @@
 from cyclopts import App
 
 from remend.cli.train.assembly import fracture_surface, join_score
-from remend.cli.train.dip import dip
+from remend.cli.train.dip import dip, verdict
 
 train = App(
     name="train",
@@ -13,5 +13,6 @@ train = App(
     """,
 )
 train.command(dip)
+train.command(verdict)
 train.command(fracture_surface)
 train.command(join_score)

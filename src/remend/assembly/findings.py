@@ -1,0 +1,68 @@
+"""Puts what the search found into the user's terms: names, the files' unit, and probabilities."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from remend.assembly.bench import Bench
+from remend.assembly.bodies import Layout, between, body_of
+from remend.assembly.cuts import Cut, touch_between, touches_of
+from remend.assembly.evidence import Touch, snugness
+from remend.assembly.join_score import freedom
+from remend.results.arrangement import Candidate, Join
+from remend.results.constraints import Constraints
+
+
+def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Constraints) -> Iterator[Join]:
+    """Two pieces are as surely placed against each other as the weakest cut that parts them."""
+    pinned = {(min(pin.first, pin.second), max(pin.first, pin.second)) for pin in constraints.pins}
+    touches = touches_of(bench.pieces, layout)
+    for pair in sorted(touches.keys() | {pair for pair in pinned if set(pair) <= layout.keys()}):
+        weakest = min(cut.log_odds for cut in cuts if (pair[0] in cut.side) != (pair[1] in cut.side))
+        evidence = _evidence(bench, layout, *pair, touches[pair]) if pair in touches else {}
+        yield Join(_names(bench, *pair), float(expit(weakest)), bool(weakest > 0), evidence, pair in pinned)
+
+
+def candidate_for(bench: Bench, loose: int, layout: Layout, log_odds: float) -> Candidate | None:
+    """A join that was not made, which would give `layout`. It is named for the piece that `loose` meets most."""
+    touches = {
+        other: touch
+        for other in layout
+        if other != loose and (touch := touch_between(bench.pieces, layout, loose, other))
+    }
+    if not touches:
+        return None
+    other = max(touches, key=lambda other: snugness(touches[other]))
+    pose = bench.between_files(other, loose, between(layout, other, loose))
+    evidence = _evidence(bench, layout, loose, other, touches[other])
+    return Candidate(_names(bench, loose, other), pose, float(expit(log_odds)), evidence)
+
+
+def doubts_about(joins: Sequence[Join], constraints: Constraints, names: Sequence[str]) -> Iterator[str]:
+    """Where the result goes against the surfaces, or against a forbidden pair, because of pins."""
+    forbidden = {(names[first], names[second]) for first, second in constraints.forbidden}
+    for join in joins:
+        pair = " and ".join(join.between)
+        if join.between in forbidden:
+            yield f"{pair} are forbidden to join, but the other joins make them touch."
+        if join.pinned and not join.verified:
+            yield f"{pair} are pinned, but their surfaces do not confirm the join."
+
+
+def _names(bench: Bench, first: int, second: int) -> tuple[str, str]:
+    return bench.shapes[first].name, bench.shapes[second].name
+
+
+def _evidence(bench: Bench, layout: Layout, first: int, second: int, touch: Touch) -> dict[str, float]:
+    source, target = sorted((first, second), key=lambda piece: bench.pieces[piece].radius)
+    bodies = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in (source, target))
+    lengths = {
+        "gap": np.hypot(touch.contact.gap, touch.contact.gap_scatter),
+        "penetration": touch.penetration.depth,
+        "freedom": freedom(*bodies, between(layout, source, target)).play * touch.contact.gap_scatter,
+        "seam_length": touch.seam.length,
+        "seam_step": touch.seam.step,
+    }
+    area = {"contact_area": float(touch.contact.touching) * bench.unit**2}
+    return area | {name: float(length) * bench.unit for name, length in lengths.items()}

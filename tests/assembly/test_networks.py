@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from remend.assembly import fracture_surface, join_score
+from remend.assembly.bench import bench_of
+from remend.assembly.bodies import body_of
+from remend.assembly.surfaces import surface_of
+from remend.geometry.poses import random_pose
+from remend.inference.network import SHIPPED, load_network
+
+
+@pytest.fixture(scope="module")
+def bench(column):
+    return bench_of(column[:2])
+
+
+def test_the_shipped_surface_network_agrees_with_its_source(bench):
+    inputs = fracture_surface.network_inputs(fracture_surface.levels_of(surface_of(bench.clouds[0], bench.unit)))
+    exported, source = (
+        load_network(fracture_surface.NAME, fracture_surface._build, weights=weights)(*inputs)[0]
+        for weights in (None, SHIPPED / "fracture_surface.safetensors")
+    )
+    assert np.allclose(exported, source, atol=1e-3)
+
+
+def test_the_shipped_judges_agree_with_their_source(bench, rng):
+    bodies = [body_of(bench.pieces, {piece: np.eye(4)}) for piece in range(2)]
+    poses = np.array([random_pose(rng, 10) for _ in range(8)])
+    for name, features in (
+        (join_score.SCREEN, join_score.glances(*bodies, poses)),
+        (join_score.SCORE, np.array([join_score.evidence_for(*bodies, pose) for pose in poses])),
+    ):
+        source = join_score.log_odds(name, features, SHIPPED / f"{name}.safetensors")
+        assert np.allclose(join_score.log_odds(name, features), source, atol=1e-3)
+
+
+def test_the_training_commands_learn_and_export(tmp_path):
+    for command, name, steps in (("fracture-surface", "fracture_surface", "20"), ("join-score", "join_score", "300")):
+        arguments = ["train", command, "-o", tmp_path, "--trays", "2", "--steps", steps]
+        subprocess.run([sys.executable, "-m", "remend", *arguments], check=True)
+        assert np.loadtxt(tmp_path / name / "loss.csv", delimiter=",", skiprows=1, ndmin=2)[-1, 1] < np.log(2)
+        assert (tmp_path / f"{name}.onnx").is_file()

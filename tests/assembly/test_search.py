@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from remend.assembly.bench import bench_of
+from remend.assembly.bodies import Proposal, between, body_of
+from remend.assembly.clouds import clouds_of
+from remend.assembly.evidence import as_touch, measures
+from remend.assembly.fracture_surface import fracture_probability
+from remend.assembly.join_score import Judge
+from remend.assembly.search import search
+from remend.assembly.surfaces import surface_of
+from remend.geometry.neighbours import k_nearest
+from remend.geometry.poses import displacement, inverse, rigid
+from remend.geometry.shape import Shape
+
+
+@pytest.fixture(scope="module")
+def bench(column):
+    return bench_of(column)
+
+
+def true_pose(bench, column, source, target):
+    return bench.between_pieces(source, target, inverse(column.transforms[target]) @ column.transforms[source])
+
+
+def closest_pair(bench, column):
+    """The two pieces with the most contact, and how they meet."""
+
+    def touch(pair):
+        pose = true_pose(bench, column, *pair)
+        return as_touch(measures(bench.pieces[pair[0]].sites, bench.pieces[pair[1]].model, pose[None], 5000)[0])
+
+    pair = max(np.argwhere(column.adjacency).tolist(), key=lambda pair: touch(pair).contact.touching)
+    return pair, touch(pair)
+
+
+def test_fracture_is_told_from_original_surface(column, bench):
+    agreement = []
+    for piece, fractured, cloud in zip(column, column.fractured, bench.clouds, strict=True):
+        surface = surface_of(cloud, bench.unit)
+        source = k_nearest(piece.points, surface.points * bench.unit + cloud.centre, 1)[1][:, 0]
+        agreement += list((fracture_probability(surface) > 0.5) == fractured[source])
+    assert np.mean(agreement) > 0.93
+
+
+def test_a_true_join_has_contact_a_flush_seam_and_no_penetration(column, bench):
+    _, touch = closest_pair(bench, column)
+    assert touch.contact.touching > 0.9 * touch.contact.facing > 100
+    assert touch.contact.coarse_match > 0.7
+    assert touch.seam.flush > 0.3 * touch.seam.length > 3
+    assert touch.penetration.deep < 0.01 * touch.contact.touching
+
+
+def test_the_score_accepts_the_true_pose_and_rejects_a_slid_one(column, bench):
+    pair, _ = closest_pair(bench, column)
+    bodies = [body_of(bench.pieces, {piece: np.eye(4)}) for piece in pair]
+    pose = true_pose(bench, column, *pair)
+    right, slid = Judge().score([Proposal(*bodies, pose), Proposal(*bodies, rigid(None, 5.0) @ pose)])
+    assert right > 4 > -4 > slid
+
+
+def test_a_wrong_join_is_undone_and_the_piece_placed_again(column, bench):
+    class Hasty(Judge):
+        """Swears by the worst candidate of its first batch."""
+
+        misled = False
+
+        def score(self, proposals):
+            odds = super().score(proposals)
+            if not self.misled and odds.min() < -3:
+                self.misled, odds[odds.argmin()] = True, 100
+            return odds
+
+    judge = Hasty()
+    (group,) = search(bench.pieces, judge)
+    assert judge.misled
+    for piece in range(1, 5):
+        points = bench.pieces[piece].sites.solid.points
+        assert displacement(between(group.layout, piece, 0), true_pose(bench, column, piece, 0), points) < 1
+
+
+@pytest.mark.parametrize("noise", [0.001, 0.002])
+def test_noise_is_measured(column, rng, noise):
+    piece = max(column, key=lambda piece: len(piece.points))
+    (cloud,), _ = clouds_of([Shape(piece.points + rng.normal(scale=noise, size=piece.points.shape), piece.normals)])
+    assert cloud.noise == pytest.approx(noise, rel=0.3)
+
+
+def test_estimated_normals_point_out_of_both_sides_of_a_thin_wall(breaking):
+    sherd = breaking("roof_tile", 2, 0.006, spacing=0.003)[0]
+    (cloud,), _ = clouds_of([Shape(sherd.points)])
+    source = k_nearest(sherd.points, cloud.points + cloud.centre, 1)[1][:, 0]
+    assert np.mean((cloud.normals * sherd.normals[source]).sum(axis=1) > 0) > 0.97
