@@ -49,8 +49,14 @@ def test_groups_are_numbered_largest_first_in_the_frame_of_the_fixed_or_largest_
 
 def test_poses_json_keeps_its_promise(result, tmp_path):
     written = result.save(tmp_path / "out")
-    assert [path.name for path in written] == ["before-after.png", "group-0.glb", "group-0.ply", "poses.json"]
-    content = json.loads(written[-1].read_text())
+    assert [path.name for path in written] == [
+        "before-after.png",
+        "group-0.glb",
+        "group-0.ply",
+        "poses.json",
+        "report.html",
+    ]
+    content = json.loads(written[-2].read_text())
     assert (content["format"], content["unit"]) == (1, "mm")
     assert content["fragments"][0] == {
         "id": "a",
@@ -102,7 +108,10 @@ def test_las_scans_come_back_as_las_in_the_fixed_scans_system(tmp_path, rng):
 
 def test_a_group_too_large_for_glb_does_not_cost_the_result(result, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(gltf, "_LARGEST_GLB", 100)
-    assert [path.name for path in result.save(tmp_path / "out", picture=False)] == ["group-0.ply", "poses.json"]
+    assert [path.name for path in result.save(tmp_path / "out", picture=False, report=False)] == [
+        "group-0.ply",
+        "poses.json",
+    ]
     assert "group-0.glb" in caplog.text
 
 

@@ -17,7 +17,7 @@ def show(arrangement: "Arrangement", out: Path) -> None:
     from rich.table import Column, Table
 
     from remend.io.folders import GROUP_PREFIX, POSES_FILE
-    from remend.results.saving import PICTURE_FILE
+    from remend.results.saving import PICTURE_FILE, REPORT_FILE
 
     console = Console(markup=False, emoji=False, highlight=False)
     groups = [group for group in arrangement.groups if len(group) > 1]
@@ -63,6 +63,8 @@ def show(arrangement: "Arrangement", out: Path) -> None:
         say(f"Groups:  {', '.join(str(out / name) for name in models)}{' and so on' * (len(groups) > 1)}")
     if (out / PICTURE_FILE).exists():
         say(f"Picture: {out / PICTURE_FILE}")
+    if (out / REPORT_FILE).exists():
+        say(f"Report:  {out / REPORT_FILE}")
 
 
 def _names(fragments: list["Placement"]) -> str:

@@ -103,8 +103,10 @@ class Arrangement:
         """What the user should know about the inputs, one sentence each."""
         return list(dict.fromkeys(notice for fragment in self.fragments for notice in fragment.shape.notices))
 
-    def save(self, out: StrPath, *, formats: Sequence[str] | None = None, picture: bool = True) -> list[Path]:
-        """Write poses.json, a file for each group of two or more, and a picture, to the folder `out`.
+    def save(
+        self, out: StrPath, *, formats: Sequence[str] | None = None, picture: bool = True, report: bool = True
+    ) -> list[Path]:
+        """Write poses.json, a file for each group of two or more, a picture and a report to the folder `out`.
 
         The files replace an earlier result there all at once, and never replace anything else.
 
@@ -113,13 +115,14 @@ class Arrangement:
             formats: The groups' formats, such as `["ply", "glb"]`, the default for pieces. Scans default to PLY.
                 A group in the frame of a LAS or LAZ file is by default also written in that format.
             picture: Whether to draw before-after.png.
+            report: Whether to write report.html.
 
         Returns:
             The files written.
         """
         from remend.results.saving import save
 
-        return save(self, Path(out), formats, picture)
+        return save(self, Path(out), formats, picture, report)
 
 
 def arrange(

@@ -10,6 +10,16 @@ _TURN = np.radians(25)  # about the vertical, so that a box shows two sides
 _SHELF_TRIALS = 24
 
 
+def group_view(probes: list[np.ndarray]) -> np.ndarray:
+    """The view of a group, from points in random order on each member: one piece lies, and several stand."""
+    if len(probes) == 1:
+        return flat_view(probes[0])
+    # A small member's points are thinned, so that it does not outweigh a large one.
+    areas = np.array([points.var(axis=0).sum() for points in probes]) + np.finfo(float).tiny
+    counts = (max(map(len, probes)) * areas / areas.max()).astype(int) + 1
+    return standing_view(np.concatenate([points[:count] for points, count in zip(probes, counts, strict=True)]))
+
+
 def flat_view(points: np.ndarray) -> np.ndarray:
     """As a piece lies on a tray, seen from above: broad side up, and its bulge towards the eye."""
     _, (away, _, right), centred = _axes(points)

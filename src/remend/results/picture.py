@@ -7,17 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from remend.geometry.neighbours import k_nearest
-from remend.geometry.normals import plane_normals
 from remend.geometry.poses import moved, rigid
-from remend.geometry.sampling import sample_mesh, spacing
 from remend.geometry.shape import Shape
 from remend.results import raster
 from remend.results.arrangement import Arrangement
-from remend.results.layout import flat_view, shelve, standing_view
+from remend.results.layout import group_view, shelve, standing_view
+from remend.results.samples import Samples, samples_of
 
 Color = tuple[int, int, int]
-View = Callable[[np.ndarray], np.ndarray]
+View = Callable[[list[np.ndarray]], np.ndarray]
 
 BACKGROUND = (250, 249, 246)
 _INK, _RULE = (70, 68, 66), (224, 221, 215)
@@ -28,8 +26,6 @@ _PALETTE = [
 _OVERSAMPLING = 2  # as `raster.develop` expects
 _DISCS = 120_000  # in a picture; larger clouds are thinned
 _FEWEST_DISCS = 500  # for one cloud
-_DISC_RADIUS = 1.6  # in point spacings: leaves few holes between randomly placed points
-_NEIGHBOURS = 10
 _PROBES = 2000
 _STRAYS = 0.001  # of the points, on each side: they do not widen the frame
 _GAP = 0.12  # between things on a tray, as a share of the typical one's size
@@ -64,18 +60,22 @@ def render(
         view: A rotation whose rows are the picture's right, down and away. By default the whole stands upright.
     """
     members = list(enumerate([np.eye(4)] * len(shapes) if poses is None else poses))
-    look = standing_view if view is None else lambda _: view
-    return _tray(_figures(shapes), [(members, look)], colors, size)
+    figures = _figures(shapes, samples_of(shapes, solid=False))
+    look: View = (lambda probes: standing_view(np.concatenate(probes))) if view is None else lambda _: view
+    return _tray(figures, [(members, look)], colors, size)
 
 
-def before_and_after(arrangement: Arrangement, *, size: tuple[int, int] = (1280, 680)) -> Image.Image:
+def before_and_after(
+    arrangement: Arrangement, samples: Sequence[Samples] | None = None, *, size: tuple[int, int] = (1280, 680)
+) -> Image.Image:
     """The inputs laid out side by side, and next to them the groups, followed by what stayed loose."""
-    figures = _figures([fragment.shape for fragment in arrangement.fragments])
+    shapes = [fragment.shape for fragment in arrangement.fragments]
+    figures = _figures(shapes, samples or samples_of(shapes, solid=False))
     members: list[list[tuple[int, np.ndarray]]] = [[] for _ in arrangement.groups]
     for index, fragment in enumerate(arrangement.fragments):
         members[fragment.group].append((index, fragment.transform))
-    before = [([(index, np.eye(4))], flat_view) for index in range(len(figures))]
-    after = [(group, standing_view if len(group) > 1 else flat_view) for group in members if group]
+    before = [([(index, np.eye(4))], group_view) for index in range(len(figures))]
+    after = [(group, group_view) for group in members if group]
 
     loose = len(arrangement.loose)
     outcome = _counted(len(after) - loose, "group") + (f", {loose} loose" if loose else "")
@@ -103,28 +103,18 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _figures(shapes: Sequence[Shape]) -> list[_Figure]:
-    rng = np.random.default_rng(0)
-    share = min(1.0, _DISCS / max(1, sum(len(shape.points) for shape in shapes if shape.faces is None)))
-    return [_figure(shape, share, rng) for shape in shapes]
+def _figures(shapes: Sequence[Shape], samples: Sequence[Samples]) -> list[_Figure]:
+    discs = sum(len(sampled.points) for shape, sampled in zip(shapes, samples, strict=True) if shape.faces is None)
+    return [_figure(shape, sampled, _DISCS / max(discs, 1)) for shape, sampled in zip(shapes, samples, strict=True)]
 
 
-def _figure(shape: Shape, share: float, rng: np.random.Generator) -> _Figure:
+def _figure(shape: Shape, samples: Samples, share: float) -> _Figure:
+    probes = samples.points[:_PROBES]
     if shape.faces is not None:
-        some_faces = shape.faces[:: len(shape.faces) // (10 * _PROBES) + 1]
-        probes = sample_mesh(shape.points, some_faces, _PROBES, rng)[0]
         return _Figure(shape.points, probes, faces=np.ascontiguousarray(shape.faces, np.int32))
-    count = max(int(share * len(shape.points)), _FEWEST_DISCS)
-    chosen = np.sort(rng.choice(len(shape.points), count, replace=False)) if count < len(shape.points) else slice(None)
-    points = np.ascontiguousarray(shape.points[chosen], float)
-    if shape.normals is not None and shape.normals[chosen].any(axis=1).mean() > 0.5:
-        normals, spacings = shape.normals[chosen], np.full(len(points), spacing(points))
-    else:
-        distances, neighbours = k_nearest(points, points, _NEIGHBOURS)
-        normals = plane_normals(points, neighbours, np.ones(neighbours.shape))
-        spacings = distances[:, -1] * np.sqrt(np.pi / _NEIGHBOURS)
-        spacings = np.minimum(spacings, 2 * np.median(spacings))
-    return _Figure(points, points[:: len(points) // _PROBES + 1], discs=(normals, _DISC_RADIUS * spacings))
+    count = min(max(int(share * len(samples.points)), _FEWEST_DISCS), len(samples.points))
+    radii = np.sqrt(len(samples.points) / count) * samples.radii[:count]
+    return _Figure(samples.points[:count], probes, discs=(samples.normals[:count], radii))
 
 
 def _tray(
@@ -137,7 +127,7 @@ def _tray(
     views, boxes = [], []
     for members, look in things:
         probes = [moved(pose, figures[index].probes) for index, pose in members]
-        views.append(look(_by_area(probes)))
+        views.append(look(probes))
         boxes.append(np.quantile(np.concatenate(probes) @ views[-1].T, [_STRAYS, 1 - _STRAYS], axis=0))
     extents = np.array([(high - low)[:2] for low, high in boxes])
     gap = _GAP * (np.median(extents.max(axis=1)) or 1.0)
@@ -153,15 +143,6 @@ def _tray(
     pixels = np.array(Image.new("RGB", size, BACKGROUND))
     raster.develop(canvas, palette, max(2, min(size) // 200), pixels)
     return Image.fromarray(pixels)
-
-
-def _by_area(probes: list[np.ndarray]) -> np.ndarray:
-    """The members' probes together, a small member's thinned so that it does not outweigh a large one."""
-    areas = np.array([points.var(axis=0).sum() for points in probes]) + np.finfo(float).tiny
-    counts = _PROBES * areas / areas.max() + 1
-    return np.concatenate(
-        [p[np.linspace(0, len(p) - 1, int(n)).astype(int)] for p, n in zip(probes, counts, strict=True)]
-    )
 
 
 def _draw(canvas: raster.Canvas, figure: _Figure, canvas_from_figure: np.ndarray, scale: float, owner: int) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from remend.results.documents import document_text
 from remend.results.poses_file import poses_content
 
 PICTURE_FILE = "before-after.png"
+REPORT_FILE = "report.html"
 
 _RESULT = "poses"
 _FORMATS = {"pieces": ["ply", "glb"], "scans": ["ply"]}
@@ -29,10 +31,12 @@ _log = logging.getLogger("remend")
 def check_output(out: StrPath, *, inputs: Inputs = ()) -> None:
     """Raise InputError now if `Arrangement.save` would refuse the folder `out` later."""
     groups = [f"{GROUP_PREFIX}[0-9]*.{suffix}" for suffix in ("ply", "glb", "las", "laz")]
-    check_folder(out, _RESULT, [POSES_FILE, PICTURE_FILE, *groups], inputs=inputs)
+    check_folder(out, _RESULT, [POSES_FILE, PICTURE_FILE, REPORT_FILE, *groups], inputs=inputs)
 
 
-def save(arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, picture: bool) -> list[Path]:
+def save(
+    arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, picture: bool, report: bool
+) -> list[Path]:
     """See `Arrangement.save`."""
     for suffix in suffixes or ():
         if f".{suffix}" not in formats.WRITABLE:
@@ -45,7 +49,8 @@ def save(arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, pi
     ]
     numbers = {fragment.id: number for number, fragment in enumerate(arrangement.fragments)}
     with writing_folder(out, _RESULT, inputs=[fragment.shape for fragment in arrangement.fragments]) as stage:
-        (stage / POSES_FILE).write_text(document_text(poses_content(arrangement, out)), encoding="utf-8")
+        poses = poses_content(arrangement, out)
+        (stage / POSES_FILE).write_text(document_text(poses), encoding="utf-8")
         for name, group in track(files, "Writing", len(files)):
             try:
                 _write_group(group, numbers, stage / name)
@@ -53,11 +58,26 @@ def save(arrangement: Arrangement, out: Path, suffixes: Sequence[str] | None, pi
                 _log.warning(f"Left out {out / name}: it {fault}.")
             except Fault as fault:
                 raise InputError(f"{out / name} {fault}.") from None
-        if picture:
-            from remend.results.picture import before_and_after
-
-            before_and_after(arrangement).save(stage / PICTURE_FILE, compress_level=1)
+        if picture or report:
+            _write_views(arrangement, poses, stage, picture, report)
         return [out / path.name for path in sorted(stage.iterdir())]
+
+
+def _write_views(arrangement: Arrangement, poses: dict[str, Any], folder: Path, picture: bool, report: bool) -> None:
+    from remend.jobs.threads import in_parallel
+    from remend.results.picture import before_and_after
+    from remend.results.report.document import report_html
+    from remend.results.samples import samples_of
+
+    samples = samples_of([one.shape for one in arrangement.fragments], solid=report and arrangement.kind == "pieces")
+
+    def write_picture() -> None:
+        before_and_after(arrangement, samples).save(folder / PICTURE_FILE, compress_level=1)
+
+    def write_report() -> None:
+        (folder / REPORT_FILE).write_text(report_html(arrangement, poses, samples), encoding="utf-8")
+
+    in_parallel(lambda write: write(), [write_picture] * picture + [write_report] * report)
 
 
 def _anchor(group: list[Placement]) -> Placement:
