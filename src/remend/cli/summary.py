@@ -1,32 +1,33 @@
-"""The few lines that end a run of `assemble` or `align`."""
+"""The few lines that end a run of `assemble`, `align` or `export`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from remend.results.arrangement import Arrangement, Join, Placement
 
 _MOST_NAMES = 12
+_MOST_FILES = 4
 _MOST_ROWS = 20
 
 
 def show(arrangement: "Arrangement", out: Path) -> None:
     """Print the groups, the loose inputs, the notices and where the files are. Names are never read as markup."""
     from rich import box
-    from rich.console import Console
     from rich.table import Column, Table
 
     from remend.io.folders import GROUP_PREFIX, POSES_FILE
     from remend.results.saving import PICTURE_FILE, REPORT_FILE
 
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = _console()
     groups = [group for group in arrangement.groups if len(group) > 1]
     total, kind = len(arrangement.fragments), arrangement.kind
     group_of = {fragment.id: fragment.group for fragment in arrangement.fragments}
 
     def say(line: str, style: str | None = None) -> None:
-        # A path may hold bytes, or letters, that the terminal's encoding lacks.
-        console.print(line.encode(console.encoding, "replace").decode(console.encoding), style=style, soft_wrap=True)
+        console.print(_encodable(line, console), style=style, soft_wrap=True)
 
     if groups:
         say(
@@ -37,7 +38,7 @@ def show(arrangement: "Arrangement", out: Path) -> None:
         table = Table(*numbers, Column("Members", overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
         for group in groups[:_MOST_ROWS]:
             joins = [join for join in arrangement.joins if group_of[join.between[0]] == group[0].group]
-            names = _names(group).encode(console.encoding, "replace").decode(console.encoding)
+            names = _encodable(_names(group), console)
             table.add_row(str(group[0].group), str(len(group)), str(len(joins)), _confidences(joins), names)
         if len(groups) > _MOST_ROWS:
             table.add_row("", "", "", "", f"and {len(groups) - _MOST_ROWS} more groups")
@@ -65,6 +66,30 @@ def show(arrangement: "Arrangement", out: Path) -> None:
         say(f"Picture: {out / PICTURE_FILE}")
     if (out / REPORT_FILE).exists():
         say(f"Report:  {out / REPORT_FILE}")
+
+
+def show_files(files: list[Path]) -> None:
+    """Print where the files are, a line for each folder."""
+    console = _console()
+    folders: dict[Path, list[str]] = {}
+    for file in files:
+        folders.setdefault(file.parent, []).append(file.name)
+    for folder, names in folders.items():
+        listed = ", ".join(names) if len(names) <= _MOST_FILES else f"{len(names)} files"
+        console.print(_encodable(f"{folder}: {listed}", console), soft_wrap=True)
+    if not files:
+        console.print("Nothing is joined, so there is nothing to export.")
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def _encodable(text: str, console: "Console") -> str:
+    """A path may hold bytes, or letters, that the terminal's encoding lacks."""
+    return text.encode(console.encoding, "replace").decode(console.encoding)
 
 
 def _names(fragments: list["Placement"]) -> str:

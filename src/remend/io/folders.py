@@ -7,9 +7,12 @@ from pathlib import Path
 from remend.io.checks import Fault
 from remend.io.formats import MODULES
 from remend.io.formats.text import holds_points
+from remend.io.output import was_written
 
 POSES_FILE = "poses.json"
 GROUP_PREFIX = "group-"
+EXPORTS_FOLDER = "exports"
+EXPORT = "export"  # what the files for one program are recorded as
 
 _RESULT = re.compile(GROUP_PREFIX + r"\d+\.\w+")
 _MAYBE_NOTES = {".txt", ".csv"}
@@ -42,7 +45,7 @@ def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
             continue
         if not path.is_dir():
             yield path
-        elif path.resolve() not in visited:
+        elif path.resolve() not in visited and not was_written(path, EXPORT):
             yield from _files(path, visited)
 
 

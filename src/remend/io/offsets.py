@@ -9,6 +9,7 @@ import numpy as np
 from remend.geometry.shape import Shape
 
 _FAR = 16  # sizes from the origin: nearer than this, float32 keeps a millionth of a shape's size
+_NOTE_REACH = 128  # bytes from the start of a file, within which its note lies
 _NOTE = re.compile(rb"remend offset (\S+) (\S+) (\S+)")
 
 
@@ -29,3 +30,9 @@ def recorded_offset(header: bytes) -> np.ndarray:
     """What to add to the stored points of a file with this header."""
     found = _NOTE.search(header)
     return np.array(found.groups(), float) if found else np.zeros(3)
+
+
+def has_offset(path: Path) -> bool:
+    """Whether other programs find other coordinates in a file than remend does."""
+    with path.open("rb") as file:
+        return bool(recorded_offset(file.read(_NOTE_REACH)).any())

@@ -87,6 +87,11 @@ def writing_folder(folder: StrPath, result: str, *, inputs: Inputs = ()) -> Iter
                 path.rmdir()
 
 
+def was_written(folder: Path, result: str) -> bool:
+    """Whether `writing_folder` has put a set called `result` in `folder`."""
+    return _record_path(folder, result).is_file()
+
+
 def digest(path: Path) -> str:
     """A file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:

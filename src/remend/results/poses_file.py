@@ -2,16 +2,17 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from remend import __version__
 from remend.errors import InputError
+from remend.geometry.shape import Shape
 from remend.io import load, load_all
 from remend.io.folders import POSES_FILE
 from remend.io.output import StrPath, digest
@@ -33,6 +34,15 @@ class SavedPlacement:
     group: int
     transform: np.ndarray
 
+    def check_unchanged(self) -> None:
+        """Raise InputError unless the file is there, as it was when its pose was saved."""
+        if self.file is None:
+            raise InputError(f"{self.id} was given in memory, so there is no file to read it from.")
+        if not self.file.is_file():
+            raise InputError(f"{self.file} is missing; keep the scans where they were, relative to {POSES_FILE}.")
+        if self.sha256 not in (None, digest(self.file)):
+            raise InputError(f"{self.file} has changed since its pose was saved.")
+
 
 @dataclass(frozen=True, eq=False)
 class SavedPoses:
@@ -49,23 +59,51 @@ class SavedPoses:
 
     def load(self) -> Arrangement:
         """Read the scans again. Raises InputError if one is missing or has changed."""
-        parts_of = cache(lambda file: {shape.part: shape for shape in load_all(file)})
-        digest_of = cache(digest)
-        placements = []
-        for entry in self.fragments:
-            if entry.file is None:
-                raise InputError(f"{entry.id} was given in memory, so there is no file to read it from.")
-            shape = load(entry.file) if entry.part is None else parts_of(entry.file).get(entry.part)
-            if shape is None or entry.sha256 not in (None, digest_of(entry.file)):
-                raise InputError(f"{entry.file} has changed since its pose was saved.")
-            placements.append(Placement(entry.id, replace(shape, name=entry.id), entry.group, entry.transform))
-        fields: dict[str, Any] = vars(self) | {"fragments": tuple(placements)}
+        read = shape_reader()
+        placements = tuple(Placement(entry.id, read(entry), entry.group, entry.transform) for entry in self.fragments)
+        fields: dict[str, Any] = vars(self) | {"fragments": placements}
         return Arrangement(**fields)
+
+
+Member = TypeVar("Member", Placement, SavedPlacement)
+
+
+def anchor_of(group: Sequence[Member]) -> Member:
+    """The member whose frame the group is in."""
+    return next((member for member in group if np.array_equal(member.transform, np.eye(4))), group[0])
+
+
+def shape_reader() -> Callable[[SavedPlacement], Shape]:
+    """A function that reads an entry's scan. It checks and reads a file of several parts only once."""
+    parts: dict[Path | None, dict[str | None, Shape]] = {}
+
+    def read(entry: SavedPlacement) -> Shape:
+        if entry.file not in parts:
+            entry.check_unchanged()
+        if entry.part is None:
+            return replace(load(entry.file), name=entry.id)
+        if entry.file not in parts:
+            parts[entry.file] = {shape.part: shape for shape in load_all(entry.file)}
+        if entry.part not in parts[entry.file]:
+            raise InputError(f"{entry.file} has no part {entry.part!r}.")
+        return replace(parts[entry.file][entry.part], name=entry.id)
+
+    return read
+
+
+def saved_poses(arrangement: Arrangement) -> SavedPoses:
+    """An arrangement without its scans."""
+    digest_of = cache(lambda file: digest(file) if file and file.is_file() else None)
+    entries = tuple(
+        SavedPlacement(one.id, one.shape.file, one.shape.part, digest_of(one.shape.file), one.group, one.transform)
+        for one in arrangement.fragments
+    )
+    fields: dict[str, Any] = vars(arrangement) | {"fragments": entries}
+    return SavedPoses(**fields)
 
 
 def poses_content(arrangement: Arrangement, folder: Path) -> dict[str, Any]:
     """The content of a poses.json that will lie in `folder`, as JSON values."""
-    digest_of = cache(lambda file: digest(file) if file and file.is_file() else None)
     return {
         "format": FORMAT,
         "version": __version__,
@@ -74,14 +112,14 @@ def poses_content(arrangement: Arrangement, folder: Path) -> dict[str, Any]:
         "settings": dict(arrangement.settings),
         "fragments": [
             {
-                "id": fragment.id,
-                "file": fragment.shape.file and relative_path(fragment.shape.file, folder),
-                "part": fragment.shape.part,
-                "sha256": digest_of(fragment.shape.file),
-                "group": int(fragment.group),
-                "transform": fragment.transform.tolist(),
+                "id": entry.id,
+                "file": entry.file and relative_path(entry.file, folder),
+                "part": entry.part,
+                "sha256": entry.sha256,
+                "group": int(entry.group),
+                "transform": entry.transform.tolist(),
             }
-            for fragment in arrangement.fragments
+            for entry in saved_poses(arrangement).fragments
         ],
         "joins": [
             _judged(join) | {"verified": bool(join.verified), "pinned": bool(join.pinned)} for join in arrangement.joins
@@ -96,9 +134,14 @@ def poses_content(arrangement: Arrangement, folder: Path) -> dict[str, Any]:
     }
 
 
+def poses_path(path: StrPath) -> Path:
+    """`path`, or the poses.json in it if it is a folder."""
+    return Path(path, POSES_FILE) if Path(path).is_dir() else Path(path)
+
+
 def read_poses(path: StrPath) -> SavedPoses:
     """Read a poses.json, or the one in a folder. Raises InputError if it is not one."""
-    path = Path(path, POSES_FILE) if Path(path).is_dir() else Path(path)
+    path = poses_path(path)
     with reading_document(path, "poses", FORMAT) as content:
         fragments = tuple(_placement(entry, path.resolve().parent) for entry in content["fragments"])
         ids = [fragment.id for fragment in fragments]

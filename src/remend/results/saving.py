@@ -11,14 +11,14 @@ import numpy as np
 from remend.errors import InputError
 from remend.io import formats
 from remend.io.checks import Fault
-from remend.io.folders import GROUP_PREFIX, POSES_FILE
+from remend.io.folders import EXPORT, EXPORTS_FOLDER, GROUP_PREFIX, POSES_FILE
 from remend.io.formats.gltf import TooLarge
 from remend.io.merging import merged
-from remend.io.output import Inputs, StrPath, check_folder, writing_folder
+from remend.io.output import Inputs, StrPath, check_folder, was_written, writing_folder
 from remend.jobs.progress import track
 from remend.results.arrangement import Arrangement, Placement
 from remend.results.documents import document_text
-from remend.results.poses_file import poses_content
+from remend.results.poses_file import anchor_of, poses_content
 
 PICTURE_FILE = "before-after.png"
 REPORT_FILE = "report.html"
@@ -60,7 +60,10 @@ def save(
                 raise InputError(f"{out / name} {fault}.") from None
         if picture or report:
             _write_views(arrangement, poses, stage, picture, report)
-        return [out / path.name for path in sorted(stage.iterdir())]
+        written = [out / path.name for path in sorted(stage.iterdir())]
+    if any(was_written(folder, EXPORT) for folder in out.glob(f"{EXPORTS_FOLDER}/*")):
+        _log.warning(f"{out / EXPORTS_FOLDER} is from an earlier result; run `remend export` to bring it up to date.")
+    return written
 
 
 def _write_views(arrangement: Arrangement, poses: dict[str, Any], folder: Path, picture: bool, report: bool) -> None:
@@ -80,13 +83,8 @@ def _write_views(arrangement: Arrangement, poses: dict[str, Any], folder: Path, 
     in_parallel(lambda write: write(), [write_picture] * picture + [write_report] * report)
 
 
-def _anchor(group: list[Placement]) -> Placement:
-    """The member whose frame the group is in."""
-    return next((member for member in group if np.array_equal(member.transform, np.eye(4))), group[0])
-
-
 def _default_formats(arrangement: Arrangement, group: list[Placement]) -> list[str]:
-    header = _anchor(group).shape.las_header
+    header = anchor_of(group).shape.las_header
     survey = [] if header is None else ["laz" if header.are_points_compressed else "las"]
     return _FORMATS[arrangement.kind] + survey
 
@@ -105,4 +103,4 @@ def _write_group(group: list[Placement], numbers: dict[str, int], path: Path) ->
         writer.write_group(shapes, poses, path)
     else:
         whole = merged([shape.moved(pose) for shape, pose in zip(shapes, poses, strict=True)])
-        writer.write(replace(whole, las_header=_anchor(group).shape.las_header), path)
+        writer.write(replace(whole, las_header=anchor_of(group).shape.las_header), path)
