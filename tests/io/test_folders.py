@@ -7,6 +7,7 @@ import trimesh
 from remend import InputError, Shape
 from remend.geometry.poses import random_pose
 from remend.io import load_all, twins, write
+from remend.io.merging import merged
 from remend.results.arrangement import arrange
 
 
@@ -103,3 +104,19 @@ def test_a_piece_in_another_unit_is_named(lump, factor):
 
 def test_a_small_chip_is_not_taken_for_another_unit(rng):
     assert not notices(load_all([*rng.random((3, 20_000, 3)), rng.random((50, 3)) / 20]))
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".stl", ".glb"])
+def test_the_separate_surfaces_of_a_lone_mesh_are_its_pieces(tmp_path, lump, suffix):
+    speck = Shape(np.eye(3) / 100 + (21.5, 0, 0), faces=np.array([[0, 1, 2]]))
+    pieces = [replace(lump(seed), points=lump(seed).points + np.array([10 * seed, 0, 0])) for seed in range(3)]
+    write(merged([*pieces, speck]), tmp_path / f"all{suffix}")
+    found = load_all(tmp_path)
+    assert {shape.part: len(shape.faces) for shape in found} == {"island-1": 320, "island-2": 320, "island-3": 321}
+        ("island-1", 320),
+        ("island-2", 320),
+        ("island-3", 321),
+    ]
+    assert np.allclose(found[1].points[found[1].faces], pieces[1].points[pieces[1].faces], atol=1e-5)
+    write(lump(), tmp_path / "other.ply")
+    assert len(load_all(tmp_path)) == 2

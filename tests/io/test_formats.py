@@ -260,3 +260,30 @@ def test_loading_an_array_imports_no_format_library():
     code = "import sys, remend; remend.load([[0, 0, 0], [1, 2, 3]]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "open3d", "trimesh", "laspy", "pypcd4", "pye57", "numba"} & set(modules)
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian", "binary_big_endian"])
+def test_ply_with_mixed_polygons_face_colours_a_range_grid_and_a_last_line_break(tmp_path, form):
+    points, polygons = np.arange(18.0).reshape(6, 3) ** 2, [[0, 1, 2], [0, 1, 2, 3], [4, 5], [1, 2, 3, 4, 5]]
+    rows = [("3f", point) for point in points]
+    rows += [(f"B{len(corners)}i3B", [len(corners), *corners, 10, 20, 30]) for corners in polygons]
+    rows += [("B", [0]), ("Bi", [1, 4])]
+    header = f"ply\nformat {form} 1.0\nelement vertex 6\n" + "".join(f"property float32 {axis}\n" for axis in "xyz")
+    header += "element face 4\nproperty list uchar int vertex_index\n"
+    header += "".join(f"property uchar {name}\n" for name in ("red", "green", "blue"))
+    header += "element range_grid 2\nproperty list uchar int vertex_indices\nend_header\n"
+    if form == "ascii":
+        data = "".join(" ".join(map(str, values)) + "\n" for _, values in rows).encode()
+    else:
+        data = b"".join(struct.pack("><"["little" in form] + layout, *values) for layout, values in rows)
+    (tmp_path / "mixed.ply").write_bytes(header.encode() + data + b"\n")
+    shape = load(tmp_path / "mixed.ply")
+    assert np.array_equal(shape.points, points)
+    assert shape.faces.tolist() == [[0, 1, 2], [0, 1, 2], [0, 2, 3], [1, 2, 3], [1, 3, 4], [1, 4, 5]]
+    assert shape.colors.tolist() == [[10, 20, 30]] * 6
+
+
+def test_binary_ply_is_read_without_importing_trimesh(tmp_path, lump):
+    write(lump(), tmp_path / "a.ply")
+    script = "import remend, sys; remend.load(sys.argv[1]); sys.exit('trimesh' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.ply"]).returncode == 0

@@ -66,6 +66,10 @@ def test_a_latin_1_title_and_a_count_for_each_scan(read):
     assert len(read(b"Relev\xe9\n2\n0 0 0\n1 1 1\n1\n2 2 2\n").points) == 3
 
 
+def test_quotes_before_trailing_spaces_and_typographic_minus_signs(read):
+    assert read('"−1,5"  "2"  "3,5"  \n"4,5"  "−5"  "6"  \n').points.tolist() == [[-1.5, 2, 3.5], [4.5, -5, 6]]
+
+
 def test_a_row_with_an_empty_coordinate_is_dropped_and_counted(read):
     assert "dropped 1 of 4" in read("x,y,z\n0,0,0\n1,,1\n2,2,2\n3,3,3\n").notices[0]
 
@@ -84,6 +88,8 @@ def test_a_row_with_an_empty_coordinate_is_dropped_and_counted(read):
         ("0 0 0\n1 1 1\n2 two 2\n3 3 3\n", "line 3: 'two'"),
         ("0 zero 0\n1 1 1\n2 2 2\n", "line 1: 'zero'"),
         ("0 0 0\n1 1 1\n2 2", "line 3: it has 2 values"),
+        ("#DIV/0!,0.5,0.5\n1.5,1,1\n2.5,2,2\n3.5,3,3\n", "line 1: '#DIV/0!'"),
+        ("0.5;1,071.5;0.5;9\n1.5;2,071.5;1.5;9\n", "'1,071.5', which may be a label or a coordinate"),
         ("5\n0 0 0\n1 1 1\n", "promises 5 points"),
         ("".join(f"{k}.125 0.125 0.125\n" for k in range(30))[:-2], "cut off in its last number"),
         ("0 0 0\n1 1 1\n".encode("utf-16"), "UTF-16"),

@@ -17,7 +17,7 @@ from remend.io.checks import MAX_PIECES, Fault, standardised, usable
 from remend.io.folders import scans_in
 from remend.io.merging import merged
 from remend.io.naming import unique_names
-from remend.io.parts import compacted, separate_pieces
+from remend.io.parts import compacted, islands, separate_pieces
 from remend.io.tray import oddities
 from remend.jobs.progress import track
 
@@ -48,6 +48,7 @@ def load_all(sources: Source | Iterable[Source]) -> list[Shape]:
     """Read every piece in a folder, in a file of several parts, or in a sequence of those and of single scans.
 
     Pieces come in the order given, and a folder's in the natural order of their paths. Each has a unique `name`.
+    If all there is is one mesh file without parts, its separate surfaces are the pieces.
     Loose triangles, as in STL, are welded. Copies and pieces in another unit are pointed out in `notices`.
 
     Raises:
@@ -61,6 +62,8 @@ def load_all(sources: Source | Iterable[Source]) -> list[Shape]:
     for scan in track(scans, "Reading", len(scans)):
         _check_piece_count(max(len(scans), len(shapes)))
         shapes += _pieces(scan)
+    if len(shapes) == 1 and _is_path(scans[0]):
+        shapes = islands(shapes[0])
     _check_piece_count(len(shapes))
     shapes = [replace(shape, name=name) for shape, name in zip(shapes, unique_names(shapes), strict=True)]
     for index, notice in [*((0, notice) for notice in skipped), *oddities(shapes)]:

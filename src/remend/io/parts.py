@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from remend.geometry.shape import Shape
+from remend.io.checks import MAX_PIECES
 from remend.io.merging import merged
 from remend.io.naming import numbered
 
 _SHARED_BORDER = 3  # points: parts that share as many on their open borders are one surface
+_SPECK_SHARE = 0.005  # of the faces of the largest island: a smaller one is no piece
+_FEWEST_FACES = 4  # which can enclose a piece
 
 
 def separate_pieces(parts: list[Shape]) -> list[Shape]:
@@ -23,6 +26,33 @@ def separate_pieces(parts: list[Shape]) -> list[Shape]:
     pieces = [merged([parts[index] for index in np.flatnonzero(labels == label)]) for label in dict.fromkeys(labels)]
     names = numbered([piece.part or "part" for piece in pieces])
     return [replace(piece, part=name) for piece, name in zip(pieces, names, strict=True)]
+
+
+def islands(shape: Shape) -> list[Shape]:
+    """The separate surfaces of one mesh, as the parts "island-1" and so on. A speck stays with the nearest."""
+    if shape.faces is None:
+        return [shape]
+    from remend.geometry.repair import components, distinct_rows
+
+    faces = distinct_rows(shape.points)[1][shape.faces]
+    of_face = components(len(shape.points), faces[:, :2].ravel(), faces[:, 1:].ravel())[faces[:, 0]]
+    of_face = np.unique(of_face, return_inverse=True)[1]
+    sizes, corners = np.bincount(of_face), shape.points[shape.faces[:, 0]]
+    large = np.flatnonzero(sizes >= max(_SPECK_SHARE * sizes.max(), _FEWEST_FACES))
+    if not 1 < len(large) <= MAX_PIECES:
+        return [shape]
+    from scipy.spatial import cKDTree
+
+    centres = np.column_stack([np.bincount(of_face, axis) for axis in corners.T]) / sizes[:, None]
+    owners = cKDTree(centres[large]).query(centres)[1]
+    owners[large] = np.arange(len(large))
+    order = np.argsort(owners[of_face], kind="stable")
+    pieces = []
+    for number, chosen in enumerate(np.split(order, np.cumsum(np.bincount(owners, sizes), dtype=int)[:-1]), 1):
+        used, renumbered = np.unique(shape.faces[chosen], return_inverse=True)
+        piece = shape.with_faces(chosen).with_points(used, renumbered.reshape(-1, 3).astype(np.int32))
+        pieces.append(replace(piece, name=f"island-{number}", part=f"island-{number}"))
+    return pieces
 
 
 def compacted(shape: Shape) -> Shape:

@@ -11,13 +11,14 @@ import numpy as np
 from remend.geometry.shape import Shape
 from remend.io.checks import Fault, check_count
 from remend.io.columns import COLORS, COORDINATES, from_named, from_unnamed, to_columns
-from remend.io.formats.text_layout import COMMENT_MARKS, Layout, NotPoints, cells, is_number, layout_of
+from remend.io.formats.text_layout import Layout, NotPoints, cells, is_comment, is_number, layout_of
 
 _SAMPLE_LINES = 200
 _SAMPLE_LENGTH = 1 << 16  # characters
 _FEWEST_ROWS = 20  # for a text file in a folder to count as a scan
 _BLOCK = 50_000  # rows written at a time
 _BLANKS = " \t\n,;|\x1a"
+_MINUS = "\N{MINUS SIGN}"  # which Nordic spreadsheets write
 _COUNT_LENGTH = 10  # digits
 
 
@@ -94,9 +95,9 @@ class _Rows:
             bare = line.strip(_BLANKS)
             if len(bare) <= _COUNT_LENGTH and bare.isdecimal():
                 self.promised = (self.promised or 0) + int(bare)
-            elif bare and number > first_row and not bare.startswith(COMMENT_MARKS) and line != header:
-                self.number, self.line = number, line
-                yield line
+            elif bare and number > first_row and (bare[0].isdigit() or not is_comment(bare)) and line != header:
+                self.number, self.line = number, line.replace(_MINUS, "-")
+                yield self.line if self.layout.delimiter else self.line.rstrip()  # numpy trips on spaces after a quote
 
 
 def _open(path: Path) -> IO[str]:
@@ -105,7 +106,7 @@ def _open(path: Path) -> IO[str]:
 
 def _sample(path: Path) -> list[str]:
     with _open(path) as file:
-        text = file.read(_SAMPLE_LENGTH)
+        text = file.read(_SAMPLE_LENGTH).replace(_MINUS, "-")
     lines = re.findall(r".*\n|.+", text)
     return (lines[:-1] or lines if len(text) == _SAMPLE_LENGTH else lines)[:_SAMPLE_LINES]
 

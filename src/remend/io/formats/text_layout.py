@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from remend.io.checks import Fault
 from remend.io.columns import COORDINATES, roles
 
-COMMENT_MARKS = ("#", "//", "%")
-
+_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|//|%)")  # but #DIV/0! is a spreadsheet's error, in a row of data
 _DELIMITERS = (";", "\t", ",", "|", None)  # None is any run of spaces; the first wins a tie
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII)
 _WHOLE = re.compile(r"[-+]?\d+")
+_DECORATED = re.compile(r"\W*\d[\d\s.,']*[.,]\d+\W*(?:[mc]?m|in|ft)?")  # such as 1,071.3 or (2.5) or 3.2 mm
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _UNIT = re.compile(r" ?[(\[][^()\[\]]*[)\]]|(?<=\w)[_/](?:mm|cm|m|ft)\b")
 _OBJ_WORDS = {"v", "vn", "vt", "f"}
@@ -48,7 +48,7 @@ def layout_of(lines: list[str]) -> Layout:
     """Raises Fault, with the cause, where the lines could be read in more than one way."""
     if any("\0" in line for line in lines):
         raise NotPoints("is not UTF-8 text: it is binary, or was saved as UTF-16; save it as UTF-8")
-    body = ["" if line.lstrip().startswith(COMMENT_MARKS) else line for line in lines]
+    body = ["" if is_comment(line) else line for line in lines]
     readings = {mark: _rows(body, mark) for mark in _DELIMITERS}
     delimiter = max(readings, key=lambda mark: sum(map(_number_count, readings[mark].values())))
     rows = readings[delimiter]
@@ -65,6 +65,7 @@ def layout_of(lines: list[str]) -> Layout:
     names, header = _header(lines[:first_row], delimiter, sample[0], numeric)
     columns = [column for column, is_numeric in zip(zip(*sample, strict=True), numeric, strict=True) if is_numeric]
     if names is None:
+        _check_passed_over(sample, numeric)
         _check_unnamed(columns, delimiter)
         coordinates = columns[:3]
     else:
@@ -77,6 +78,10 @@ def layout_of(lines: list[str]) -> Layout:
 def cells(line: str, delimiter: str | None) -> list[str]:
     row = next(csv.reader([line if delimiter else " ".join(line.split())], delimiter=delimiter or " "), [])
     return [cell.strip() for cell in row]
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
 
 
 def is_number(cell: str) -> bool:
@@ -121,14 +126,13 @@ def _header(
         for mark in (delimiter, *_DELIMITERS):
             names = cells(text, mark)
             named = roles(names)
-            is_comment = line.lstrip().startswith(COMMENT_MARKS)
             fits = width <= len(names) and not any(names[len(numeric) :])
             if not all(axis in named for axis in COORDINATES):
-                if mark == delimiter and fits and all(names[:width]) and not is_comment:
+                if mark == delimiter and fits and all(names[:width]) and not is_comment(line):
                     other_names = other_names or names
             elif fits:
                 return _checked_names([*names, *[""] * len(numeric)][: len(numeric)], numeric), line
-            elif not is_comment or min(names.index(named[axis]) for axis in COORDINATES) == 0:
+            elif not is_comment(line) or min(names.index(named[axis]) for axis in COORDINATES) == 0:
                 hint = " (if its decimal mark is a comma, separate the columns by semicolons)" * (delimiter == ",")
                 raise Fault(f"names {len(names)} columns in its header, but its rows have {width}{hint}")
     if other_names and any(re.match(r"(?i)lat(itude)?$|lon(g|gitude)?$", name) for name in other_names):
@@ -142,10 +146,19 @@ def _checked_names(names: list[str], numeric: list[bool]) -> list[str]:
     named = roles(names)
     for axis in COORDINATES:
         if not numeric[names.index(named[axis])]:
-            raise Fault(f"has something other than plain numbers in its column {named[axis]}")
+            raise Fault(f"has something other than plain numbers, such as -1234.5, in its column {named[axis]}")
         if [name.lower() for name in names].count(named[axis].lower()) > 1:
             raise Fault(f"has more than one column called {named[axis]}")
     return [name if name and name not in names[:index] else f"column_{index + 1}" for index, name in enumerate(names)]
+
+
+def _check_passed_over(sample: list[list[str]], numeric: list[bool]) -> None:
+    """A coordinate written in an odd way must not be taken for a label, with the next column in its place."""
+    third = [index for index, is_numeric in enumerate(numeric) if is_numeric][2]
+    for row in sample:
+        for cell, is_numeric in zip(row[:third], numeric, strict=False):
+            if not is_numeric and _DECORATED.fullmatch(cell):
+                raise Fault(f"has {cell!r}, which may be a label or a coordinate; use plain numbers, or {_ADD_HEADER}")
 
 
 def _check_unnamed(columns: list[tuple[str, ...]], delimiter: str | None) -> None:
