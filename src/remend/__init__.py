@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from remend.registration.pipeline import register as register
     from remend.registration.result import Registration as Registration
     from remend.results.arrangement import Arrangement as Arrangement
+    from remend.results.exports import export as export
     from remend.simulate.fracture import fracture as fracture
 
 __version__ = "0.1.0"
@@ -30,6 +31,7 @@ _HOMES = {
     "align": "remend.registration.aligning",
     "assemble": "remend.assembly.pipeline",
     "describe": "remend.descriptors.features",
+    "export": "remend.results.exports",
     "fracture": "remend.simulate.fracture",
     "load": "remend.io",
     "register": "remend.registration.pipeline",

@@ -10,6 +10,7 @@ from remend.cli.assemble import assemble
 from remend.cli.demo import demo
 from remend.cli.describe import describe
 from remend.cli.evaluate import evaluate
+from remend.cli.export import export
 from remend.cli.fracture import fracture
 from remend.cli.register import register
 from remend.cli.train import train
@@ -29,6 +30,7 @@ app.command(assemble)
 app.command(register)
 app.command(align)
 app.command(describe)
+app.command(export)
 app.command(fracture)
 app.command(demo)
 app.command(train)

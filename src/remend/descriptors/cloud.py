@@ -11,6 +11,8 @@ import numpy as np
 
 from remend.errors import InputError
 from remend.geometry.poses import rigid
+from remend.geometry.sampling import sample_mesh
+from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels, voxel_means
 
 FEWEST_POINTS = 20
@@ -18,6 +20,9 @@ _CELLS = 4200  # a scan at its natural scale: 5 cm for a corner of a room, 2.5 m
 _MOST_CELLS = 150_000  # bounds time and memory when a small scan sets the scale for a large map
 _LONELY = 0.25  # share of points alone in their cell, beyond which the scale is finer than the scan
 _COARSER_THAN_SMALLEST = 1.4  # leaves the smaller scan of a pair half of its cells
+_COARSEST = 8  # times the natural scale: some fifty keypoints
+_SPARSEST = 1.5  # times finer than the points resolve: most keypoints still have neighbours to fit a plane to
+_MESH_SAMPLES = 200_000
 _STRAY = 30  # times the radius that holds nine points in ten
 _DUPLICATE = 1e-5  # of that radius
 _SAMPLE = 100_000  # points, to find that radius
@@ -55,6 +60,23 @@ def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
     signs[0] *= np.sign(np.linalg.det(axes * signs))
     points *= signs
     return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())))
+
+
+def cloud_of_shape(shape: Shape, role: str) -> Cloud:
+    """A mesh with few vertices is sampled. `role` names a shape that has no file."""
+    points = shape.points
+    if shape.faces is not None and len(shape.faces) and len(points) < _MESH_SAMPLES:
+        points = sample_mesh(points, shape.faces, _MESH_SAMPLES, np.random.default_rng(0))[0]
+    return cloud_of(points, str(shape.file or role))
+
+
+def given_scale(scale: float, clouds: Sequence[Cloud]) -> float:
+    """A user's `scale`, once it is known to be usable."""
+    natural = max(cloud.natural_scale for cloud in clouds)
+    finest, coarsest = natural * np.sqrt(_CELLS / _MOST_CELLS), _COARSEST * min(each.natural_scale for each in clouds)
+    if not finest <= scale <= coarsest or not all(resolves(cloud.points, _SPARSEST * scale) for cloud in clouds):
+        raise InputError(f"A scale of {scale:g} does not suit these scans; try about {common_scale(clouds):.2g}.")
+    return float(scale)
 
 
 def common_scale(clouds: Sequence[Cloud], *, finer: float = 1.0) -> float:

@@ -14,6 +14,7 @@ from remend.geometry.compiled import cross, dot, helper, kernel, perpendicular, 
 from remend.geometry.neighbours import Balls, balls, gather
 
 PAIR_FEATURES = 16
+_PARALLEL = 7  # the pair feature that is 1 for parallel normals and -1 for perpendicular ones
 MOMENTS = 6  # 1, height, and the first two harmonics of the angle about the normal
 _MOST_FOUND = 256  # more keypoints than fit in any of the balls
 _FLAT = 0.03  # of the radius: a patch whose mean height is well below this has no clear inner side
@@ -55,6 +56,12 @@ def network_input(surface: Surface) -> list[np.ndarray]:
     return [traits, middle, coarse, *(array for stencil in stencils for array in stencil)]
 
 
+def bend(arrays: list[np.ndarray]) -> np.ndarray:
+    """From a `network_input`: the mean squared sine between each keypoint's normal and those around it."""
+    stencil = Stencil(*arrays[-len(Stencil._fields) :])
+    return np.einsum("nk,nk->n", stencil.moments[:, 0], 1 - stencil.pairs[:, :, _PARALLEL]) / 2
+
+
 def _stencil(centres: Surface, others: Surface, reach: Reach) -> Stencil:
     size = len(centres.points)
     stencil = Stencil(
@@ -75,13 +82,13 @@ def _fill(centres: Surface, others: Surface, index: Balls, stencil: Stencil) -> 
         y_axis = cross(z_axis, x_axis)
         found = gather(index, centre, near)
         count = min(found, stencil.neighbours.shape[1])
-        total, bulk = 1.0, 0.0
+        total, bulk = 1e-6, 0.0
         for k in range(count):
             stencil.neighbours[i, k] = near[k * found // count]
             offset = scale(subtract(row(others.points, stencil.neighbours[i, k]), centre), 1 / index.radius)
             weight = 1 - dot(offset, offset) ** 2
             total, bulk = total + weight, bulk + weight * dot(offset, z_axis)
-        side = np.tanh(bulk / (total * _FLAT))  # DIP's rule for the sign of z, made continuous
+        side = np.tanh(bulk / ((total + 1) * _FLAT))  # DIP's rule for the sign of z, made continuous
         for k in range(count):
             offset = scale(subtract(row(others.points, stencil.neighbours[i, k]), centre), 1 / index.radius)
             normal = row(others.normals, stencil.neighbours[i, k])
@@ -98,9 +105,21 @@ def _fill(centres: Surface, others: Surface, index: Balls, stencil: Stencil) -> 
             )  # fmt: skip
             for feature in range(PAIR_FEATURES):
                 stencil.pairs[i, k, feature] = features[feature]
-            moments = (1.0, 2 * height, 2 * x, 2 * y, 2 * (cos * cos - sin * sin), 4 * cos * sin)
+            moments = (1.0, 4 * height, 4 * x, 4 * y, 4 * (cos * cos - sin * sin), 8 * cos * sin)
             for moment in range(MOMENTS):
                 stencil.moments[i, moment, k] = moments[moment] * (1 - dot(offset, offset) ** 2) / total
+        _centre(stencil.moments, i)
+
+
+@helper
+def _centre(moments: np.ndarray, i: int) -> None:
+    """Make moments blind to what all neighbours share, or they would mostly measure how unevenly those are spread."""
+    for moment in range(1, MOMENTS):
+        total = np.float32(0)
+        for k in range(moments.shape[2]):
+            total += moments[i, moment, k]
+        for k in range(moments.shape[2]):
+            moments[i, moment, k] -= total * moments[i, 0, k]
 
 
 @helper

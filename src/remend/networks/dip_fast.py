@@ -6,6 +6,7 @@ from torch.nn import functional
 
 DESCRIPTOR_SIZE = 32
 _TRAITS, _PAIR_FEATURES = 3, 16
+_NORM_MOMENTUM = 0.02  # a batch is one pair of scans, so statistics are gathered over many
 _EPSILON = 1e-4  # keeps the gradient of a length finite at zero
 
 
@@ -20,7 +21,7 @@ class PatchPool(nn.Module):
         self.of_neighbour = nn.Linear(other, channels, bias=False)
         self.of_pair = nn.Linear(_PAIR_FEATURES, channels, bias=False)
         self.side = nn.Linear(channels, channels, bias=False)
-        self.mix = nn.Sequential(nn.Linear(own + 5 * channels, out), nn.LayerNorm(out), nn.ReLU(), nn.Linear(out, out))
+        self.mix = nn.Sequential(nn.Linear(own + 5 * channels, out), _norm(out), nn.ReLU(), nn.Linear(out, out))
         self.skip = nn.Identity() if own == out else nn.Linear(own, out, bias=False)
 
     def forward(self, own: Tensor, others: Tensor, neighbours: Tensor, pairs: Tensor, moments: Tensor) -> Tensor:
@@ -48,7 +49,7 @@ class FastDip(nn.Module):
         self.coarse = nn.ModuleList(PatchPool(96, 96, 64, 96) for _ in range(2))
         self.up = PatchPool(96, 96, 48, 96)
         self.last = PatchPool(48, 96, 48, 96)
-        self.head = nn.Sequential(nn.LayerNorm(96), nn.Linear(96, 96), nn.ReLU(), nn.Linear(96, DESCRIPTOR_SIZE + 1))
+        self.head = nn.Sequential(nn.Linear(96, 96), _norm(96), nn.ReLU(), nn.Linear(96, DESCRIPTOR_SIZE + 1))
 
     def forward(self, traits: Tensor, to_middle: Tensor, to_coarse: Tensor, *arrays: Tensor) -> tuple[Tensor, Tensor]:
         in_fine, down, in_middle, in_coarse, up, last = (arrays[k : k + 3] for k in range(0, len(arrays), 3))
@@ -61,6 +62,10 @@ class FastDip(nn.Module):
         middle = self.up(middle, coarse, *up)
         signature, quality = self.head(self.last(fine, middle, *last)).float().split(DESCRIPTOR_SIZE, 1)
         return functional.normalize(signature, dim=1), quality[:, 0]
+
+
+def _norm(channels: int) -> nn.Module:
+    return nn.BatchNorm1d(channels, momentum=_NORM_MOMENTUM)
 
 
 def _length(x: Tensor, y: Tensor) -> Tensor:

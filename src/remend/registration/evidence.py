@@ -58,17 +58,20 @@ class Sight(IntEnum):
     IN_FRONT_FACING = 3
 
 
+FEATURES = 2 * (len(Tally) + 2 * len(Sight)) + 17  # counts and their shares; then the scans, the matches and the grip
+
+
 class Evidence(NamedTuple):
     """For k poses.
 
     Attributes:
         features: (k, 2, f) float32: the verdict's input, from the source's side and from the target's.
-        overlap: The share of the source that touches the target.
+        overlaps: (k, 2): the share of the source that touches the target, and the reverse.
         grip: How firmly the overlap resists its easiest motion: 0 if it can slide, ⅓ at most.
     """
 
     features: np.ndarray
-    overlap: np.ndarray
+    overlaps: np.ndarray
     grip: np.ndarray
 
 
@@ -85,10 +88,13 @@ def weigh(poses: np.ndarray, source: Indexed, target: Indexed, matches: Matches)
     sides = [(poses, source, target), (inverse(poses), target, source)]
     sums = in_parallel(lambda side: _summed(*side, share), sides)
     grips, holds, spreads = _grip(sums[0])
-    shared = np.c_[_logarithms(_agreement(poses, matches)), np.log(grips + 1e-4), np.log(holds + 1e-4), np.log1p(spreads)]
+    shared = np.c_[
+        _logarithms(_agreement(poses, matches)), np.log(grips + 1e-4), np.log(holds + 1e-4), np.log1p(spreads)
+    ]
     features = [np.c_[_side_features(each, share, *side), shared] for each, side in zip(sums, sides, strict=True)]
-    overlap = sums[0].tallies[:, Tally.TOUCHING] / (share * len(source.surface.points))
-    return Evidence(np.stack(features, axis=1).astype(np.float32), overlap.clip(max=1), grips[:, 0])
+    touching = np.column_stack([each.tallies[:, Tally.TOUCHING] for each in sums]) / share
+    overlaps = touching / (len(source.surface.points), len(target.surface.points))
+    return Evidence(np.stack(features, axis=1).astype(np.float32), overlaps.clip(max=1), grips[:, 0])
 
 
 def _logarithms(counts: np.ndarray) -> np.ndarray:
@@ -110,7 +116,9 @@ def _side_features(sums: _Sums, share: float, poses: np.ndarray, own: Indexed, o
     baseline = np.linalg.norm(eyes - other.views[0].eye, axis=1) / (np.linalg.norm(other.views[0].eye) + radius)
     scans = np.log([len(own.surface.points), *(view.hidden + 0.01 for view in other.views)])
     scans = np.r_[scans, np.log(own.surface.traits[:, ROUGHNESS].mean() + 0.01), np.log(own.described.quality.mean())]
-    return np.c_[_logarithms(counts), np.sqrt(counts.clip(0) / touching).clip(max=3), baseline, np.tile(scans, (len(poses), 1))]
+    return np.c_[
+        _logarithms(counts), np.sqrt(counts.clip(0) / touching).clip(max=3), baseline, np.tile(scans, (len(poses), 1))
+    ]
 
 
 def _agreement(poses: np.ndarray, matches: Matches) -> np.ndarray:
@@ -210,4 +218,6 @@ def _look(point: Vector, normal: Vector, view: View, sights: np.ndarray, k: int,
     sights[k, which, Sight.IN_VIEW.value] += view.depths[u, v] > 0
     sights[k, which, Sight.IN_FRONT.value] += lead > _IN_FRONT
     sights[k, which, Sight.FAR_IN_FRONT.value] += lead > _FAR_IN_FRONT
-    sights[k, which, Sight.IN_FRONT_FACING.value] += (lead > _IN_FRONT) & (abs(dot(ray, normal)) > _ACROSS * length(ray))
+    sights[k, which, Sight.IN_FRONT_FACING.value] += (lead > _IN_FRONT) & (
+        abs(dot(ray, normal)) > _ACROSS * length(ray)
+    )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from remend.descriptors.cloud import Cloud
 from remend.geometry.icp import SYSTEM_SHAPE
 from remend.geometry.poses import moved, rigid
 
@@ -15,6 +16,11 @@ class Upright(NamedTuple):
 
     source: np.ndarray
     target: np.ndarray
+
+    @classmethod
+    def between(cls, source: Cloud, target: Cloud) -> "Upright":
+        """For two clouds whose files have z vertical."""
+        return cls(vertical_of(source), vertical_of(target))
 
     def tilt_cosines(self, poses: np.ndarray) -> np.ndarray:
         return poses[..., :3, :3] @ self.source @ self.target
@@ -31,6 +37,11 @@ class Upright(NamedTuple):
         system = np.zeros(SYSTEM_SHAPE)
         system[:3, :3] = _STIFFNESS * (np.eye(3) - np.outer(self.target, self.target))
         return system
+
+
+def vertical_of(cloud: Cloud) -> np.ndarray:
+    """The z axis of the cloud's file."""
+    return cloud.file_from_cloud[2, :3]
 
 
 def _reflection(normal: np.ndarray) -> np.ndarray:

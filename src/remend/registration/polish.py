@@ -13,9 +13,10 @@ from remend.descriptors.cloud import resolves
 from remend.descriptors.surface import LOPSIDEDNESS, PlaneFitter, Surface
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
-from remend.geometry.poses import inverse, moved, rigid
+from remend.geometry.poses import inverse, moved
 from remend.geometry.voxels import voxel_means
 from remend.registration.levelling import Upright
+from remend.registration.settling import rescaled
 
 _UNITS = (0.8, 0.4, 0.2)  # scales; finer ones are used as far as both scans are dense enough
 _PROBE_CELL = 1.5  # units: probes any closer would share most of their points
@@ -31,11 +32,11 @@ _DAMPING = 1e-3
 
 
 class Polished(NamedTuple):
-    """In the unit of the scans.
+    """`pose` and `residual` are in the unit of the scans.
 
     Attributes:
         residual: The root mean square gap between the two surfaces where they overlap.
-        information: (6, 6) the stiffness of the fit against a twist about the target's origin.
+        information: (6, 6) the stiffness of the fit against a twist about the target's origin, in scales.
     """
 
     pose: np.ndarray
@@ -51,14 +52,14 @@ def polish(
     for unit in scale * np.array(_UNITS):
         if unit < scale * _UNITS[0] and not (resolves(source, unit) and resolves(target, unit)):
             break
-        result = _polish_at(PlaneFitter(source, unit), PlaneFitter(target, unit), result, unit, upright)
+        result = _polish_at(PlaneFitter(source, unit), PlaneFitter(target, unit), result, unit, scale, upright)
     return result
 
 
 def _polish_at(
-    source: PlaneFitter, target: PlaneFitter, start: Polished, unit: float, upright: Upright | None
+    source: PlaneFitter, target: PlaneFitter, start: Polished, unit: float, scale: float, upright: Upright | None
 ) -> Polished:
-    pose = rigid(start.pose[:3, :3], start.pose[:3, 3] / unit)
+    pose = rescaled(start.pose, 1 / unit)
     if len(source.points) <= len(target.points):
         probes = voxel_means(source.points, _PROBE_CELL)
     else:
@@ -78,10 +79,9 @@ def _polish_at(
         width = float(np.clip(_WIDTH_PER_MEDIAN * np.median(gaps), _NARROWEST, _WIDEST))
         if settled and np.abs(moved(pose, probes) - before)[supported].max() < _STILL:
             break
-    pose[:3, 3] *= unit
-    to_scan_unit = np.repeat([unit, 1], 3)
-    information = system[:, :FREEDOMS] * np.outer(to_scan_unit, to_scan_unit) * unit**2
-    return Polished(pose, unit * float(np.sqrt(np.mean(gaps[gaps < 2 * width] ** 2))), information)
+    to_scales = np.repeat([unit / scale, 1], 3) * unit / scale  # the second factor weighs each probe by its area
+    information = system[:, :FREEDOMS] * np.outer(to_scales, to_scales)
+    return Polished(rescaled(pose, unit), unit * float(np.sqrt(np.mean(gaps[gaps < 2 * width] ** 2))), information)
 
 
 @kernel

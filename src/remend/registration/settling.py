@@ -39,14 +39,21 @@ def separations(poses: np.ndarray, others: np.ndarray, points: np.ndarray) -> np
     return cdist((poses[:, :3] @ root).reshape(-1, 12), (others[:, :3] @ root).reshape(-1, 12))
 
 
-def distinct(poses: np.ndarray, points: np.ndarray, apart: float, most: int) -> np.ndarray:
-    """The first `most` poses that are not within `apart` of an earlier one that is kept."""
-    close, covered, kept = separations(poses, poses, points) < apart, np.zeros(len(poses), bool), []
-    for index in range(len(poses)):
+def distinct(close: np.ndarray) -> list[int]:
+    """The poses that are not close to an earlier one that is kept, given which are `close` to which."""
+    covered, kept = np.zeros(len(close), bool), []
+    for index in range(len(close)):
         if not covered[index]:
             kept.append(index)
             covered |= close[index]
-    return poses[kept[:most]]
+    return kept
+
+
+def rescaled(poses: np.ndarray, factor: float) -> np.ndarray:
+    """The same (..., 4, 4) motions, for coordinates that are `factor` times as large."""
+    poses = poses.copy()
+    poses[..., :3, 3] *= factor
+    return poses
 
 
 @kernel

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
 from torch import Tensor
 from torch.nn import functional
 
 from remend.descriptors.cloud import common_scale
-from remend.descriptors.stencils import REACHES, Stencil, network_input
+from remend.descriptors.stencils import REACHES, Stencil, bend, network_input
 from remend.descriptors.surface import Surface, surface_of
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
@@ -20,11 +21,12 @@ from remend.training.scan_pairs import ScanPairs
 _FINER = (0.75, 1.25)  # range of detail about the natural scale
 _SAME_SPOT = 0.9  # scales
 _ELSEWHERE = 2.2  # scales: nearer keypoints are neither right nor wrong
-_ANCHORS = 320  # on each side
+_ANCHORS, _RIVALS = 512, 1536  # on each side
+_AMPLE_BEND, _FLAT_INTEREST = 0.2, 0.08  # no descriptor tells spots on a plane apart, so they are seldom drawn
+_NORMS_FIXED = 0.6  # share of the run after which batch statistics give way to the fixed ones that users get
 _FEWEST_ANCHORS = 30
 _SHARPNESS = 18.0  # the inverse temperature of InfoNCE
 _QUALITY_WEIGHT = 0.5
-_FAR = 1e4  # scales: where padding lies
 _LEVELS = ("fine", "middle", "coarse")
 
 
@@ -33,19 +35,21 @@ def train_fast_dip(pairs: ScanPairs, schedule: Schedule, folder: Path) -> None:
     torch.manual_seed(schedule.seed)
     network = FastDip()
 
-    def loss(_: int, rng: np.random.Generator) -> Tensor:
+    def loss(step: int, rng: np.random.Generator) -> Tensor:
+        network.train(step < _NORMS_FIXED * schedule.steps)
         surfaces, places, partners = _overlapping_surfaces(pairs, rng)
-        outputs = [network(*map(_padded, network_input(surface))) for surface in surfaces]
+        arrays = network_input(_side_by_side(*surfaces))
+        descriptors, quality = network(*map(_padded, arrays))
+        rows = np.split(np.arange(len(arrays[0])), [len(places[0])])
+        interest = _FLAT_INTEREST + (bend(arrays) / _AMPLE_BEND).clip(0, 1) ** 2
         total = torch.zeros(())
         for own, other in ((0, 1), (1, 0)):
-            anchors = np.resize(rng.permutation(np.flatnonzero(partners[own] >= 0)), _ANCHORS)
-            descriptors, quality = (values[anchors] for values in outputs[own])
-            anchor_places, other_places = torch.as_tensor(places[own][anchors]), _padded(places[other], _FAR)
-            with torch.autocast(descriptors.device.type, enabled=False):
-                near = torch.cdist(anchor_places, other_places) < _ELSEWHERE
-            total += matching_loss(
-                descriptors, quality, outputs[other][0], torch.as_tensor(partners[own][anchors]), near
-            )
+            chances = interest[rows[own]].astype(float) * (partners[own] >= 0)
+            anchors = rng.choice(len(chances), _ANCHORS, p=chances / chances.sum())
+            rivals = np.resize(_likely_first(interest[rows[other]], rng), _RIVALS)
+            near = torch.as_tensor(cdist(places[own][anchors], places[other][rivals]) < _ELSEWHERE)
+            chosen = rows[own][anchors], rows[other][partners[own][anchors]], rows[other][rivals]
+            total += matching_loss(*(descriptors[each] for each in chosen), near, quality[chosen[0]])
         return total / 2
 
     train(network, loss, schedule, folder)
@@ -55,23 +59,34 @@ def train_fast_dip(pairs: ScanPairs, schedule: Schedule, folder: Path) -> None:
         export(network, [torch.as_tensor(array) for array in example], [{0: n} for n in lengths], folder, "dip_fast")
 
 
-def matching_loss(anchors: Tensor, quality: Tensor, others: Tensor, partners: Tensor, near: Tensor) -> Tensor:
-    """InfoNCE against every keypoint of the other scan, and the cross entropy of ρ as the chance of a right match.
+def matching_loss(anchors: Tensor, partners: Tensor, rivals: Tensor, near: Tensor, quality: Tensor) -> Tensor:
+    """InfoNCE against the rivals, and the cross entropy of ρ as the chance that the best match is right.
 
-    anchors (a, 32), quality logits (a,), others (m, 32), each anchor's partner (a,), and which others are near (a, m).
+    Descriptors of anchors and partners (a, 32) and rivals (m, 32); which rivals are near (a, m); ρ's logits (a,).
     """
-    right = _SHARPNESS * (anchors * others[partners]).sum(1)
-    scores = ((_SHARPNESS * anchors) @ others.T).float()
-    matched = near.gather(1, scores.detach().max(1, keepdim=True).indices)[:, 0]
-    wrong = scores.masked_fill(near, -_SHARPNESS).logsumexp(1)
+    right = _SHARPNESS * (anchors * partners).sum(1)
+    scores = ((_SHARPNESS * anchors) @ rivals.T).float()
+    wrong = scores.masked_fill(near, -_SHARPNESS)
+    matched = torch.maximum(right, scores.amax(1)) > wrong.amax(1)
     knowing = functional.binary_cross_entropy_with_logits(quality, matched.float())
-    return functional.softplus(wrong - right).mean() + _QUALITY_WEIGHT * knowing
+    return functional.softplus(wrong.logsumexp(1) - right).mean() + _QUALITY_WEIGHT * knowing
 
 
-def _padded(array: np.ndarray, value: float = 0) -> Tensor:
-    """Lengthened to one of four sizes an octave. On a CPU, torch compiles its bfloat16 kernels anew for each shape."""
-    extra = -len(array) % 2 ** max(len(array).bit_length() - 3, 0)
-    return torch.as_tensor(np.concatenate([array, np.full((extra, *array.shape[1:]), value, array.dtype)]))
+def _likely_first(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A weighted random order."""
+    return np.argsort(rng.exponential(size=len(weights)) / weights)
+
+
+def _side_by_side(first: Surface, second: Surface) -> Surface:
+    """One surface, so that both scans are normalised by the same statistics."""
+    shift = first.points[:, 0].max() - second.points[:, 0].min() + max(reach.radius for reach in REACHES)
+    second = second._replace(points=second.points + np.array([shift, 0, 0]))
+    return Surface(*map(np.concatenate, zip(first, second, strict=True)))
+
+
+def _padded(array: np.ndarray) -> Tensor:
+    """Lengthened to one of eight sizes an octave. On a CPU, torch compiles its bfloat16 kernels anew for each shape."""
+    return torch.as_tensor(np.concatenate([array, array[: -len(array) % 2 ** max(len(array).bit_length() - 4, 0)]]))
 
 
 def _overlapping_surfaces(
@@ -86,4 +101,4 @@ def _overlapping_surfaces(
         nearest = [k_nearest(places[1 - own], places[own], 1) for own in (0, 1)]
         partners = [np.where(distance < _SAME_SPOT, index, -1)[:, 0] for distance, index in nearest]
         if min(np.count_nonzero(side >= 0) for side in partners) >= _FEWEST_ANCHORS:
-            return surfaces, [place.astype(np.float32) for place in places], partners
+            return surfaces, places, partners

@@ -12,10 +12,14 @@ from remend.datasets.scenes import Pair, stored_pairs, stored_scan
 from remend.descriptors.cloud import Cloud, cloud_of
 from remend.errors import InputError
 from remend.geometry.poses import inverse, moved, random_pose
+from remend.geometry.voxels import voxel_labels
 from remend.io import load_all
 
 _REAL_SHARE = 0.08  # of the draws, when generated scenes are there too: a few real scenes are soon learnt by heart
-_FAULT_CHANCE = 0.12  # of each of: cropping, thinning, extra noise
+_FAULT_CHANCES = (0.12, 0.12, 0.6)  # of cropping, thinning and extra noise
+_NOISE = (0.002, 0.01)  # of a scan's radius
+_AMPLE_OVERLAP = 0.45  # pairs with less are drawn less often: most of the work on them teaches nothing
+_OVERLAP_CELL = 0.07  # of a scan's radius
 _FEWEST_LEFT = 1000  # points, after thinning
 
 
@@ -40,8 +44,11 @@ class ScanPairs:
         return path, self.pairs[path][rng.integers(len(self.pairs[path]))]
 
     def draw(self, rng: np.random.Generator) -> CloudPair:
-        path, pair = self.choose(rng)
-        scans = moved(pair.target_from_source, stored_scan(path, pair.source)), stored_scan(path, pair.target)
+        while True:
+            path, pair = self.choose(rng)
+            scans = moved(pair.target_from_source, stored_scan(path, pair.source)), stored_scan(path, pair.target)
+            if rng.random() < (_overlap(*scans) / _AMPLE_OVERLAP) ** 2:
+                break
         mirror = rng.choice([-1.0, 1.0])  # a mirrored scene is a new scene
         source, target = (cloud_of(spoiled(scan * mirror, rng)) for scan in scans)
         return CloudPair(source, target, inverse(target.file_from_cloud) @ source.file_from_cloud)
@@ -56,9 +63,17 @@ def prepared_pairs(
     return ScanPairs(kept_scenes(roots, folder), generator.kept(numbers, folder))
 
 
+def _overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The share of the larger scan's space that both occupy."""
+    first, second = first[::3], second[::3]
+    labels, count = voxel_labels(np.r_[first, second], _OVERLAP_CELL * np.sqrt(first.var(axis=0).sum()))
+    sizes = [np.count_nonzero(np.bincount(part)) for part in np.split(labels, [len(first)])]
+    return (sum(sizes) - count) / max(sizes)
+
+
 def spoiled(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Now and then cropped, thinned or noisy."""
-    crop, thin, blur = rng.random(3) < _FAULT_CHANCE
+    crop, thin, blur = rng.random(3) < _FAULT_CHANCES
     if crop:
         along = moved(random_pose(rng), points)[:, 0]
         points = points[along < np.quantile(along, rng.uniform(0.5, 0.9))]
@@ -66,5 +81,5 @@ def spoiled(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         points = points[rng.random(len(points)) < max(rng.uniform(0.15, 0.7), _FEWEST_LEFT / len(points))]
     if blur:
         radius = np.sqrt(points.var(axis=0).sum())
-        points = points + rng.normal(scale=radius * rng.uniform(0.002, 0.012), size=points.shape)
+        points = points + rng.normal(scale=radius * rng.uniform(*_NOISE), size=points.shape)
     return points

@@ -7,8 +7,9 @@ from cyclopts import Parameter
 
 from remend.cli.display import progress_bars
 
-_RATES = {"fast": 3e-3, "published": 1e-3}
+_RATES = {"fast": 5e-3, "published": 1e-3}
 _WEIGHT_DECAYS = {"adamw": 1e-2, "muon": 3e-2, "sgd": 1e-3}
+_VERDICT_DECAY = 0.1
 
 
 def dip(
@@ -18,7 +19,7 @@ def dip(
     simulated: int = 0,
     meshes: Path | None = None,
     scenes: Path | None = None,
-    steps: int = 9000,
+    steps: int = 12000,
     optimiser: Literal["adamw", "muon", "sgd"] | None = None,
     anchors: int = 256,
     radius: float = 0.52,
@@ -63,3 +64,40 @@ def dip(
         else:
             train_published_dip(pairs, schedule, out, anchors=anchors, radius=radius)
     print(f"Weights: {out / f'dip_{model}.onnx'}")
+
+
+def verdict(
+    *scans: Path,
+    out: Annotated[Path, Parameter(alias="-o")],
+    simulated: int = 0,
+    meshes: Path | None = None,
+    scenes: Path | None = None,
+    rounds: int = 1000,
+    steps: int = 3000,
+    seed: int = 0,
+) -> None:
+    """Train the verdict of `register` and `align`, which is needed whenever the shipped descriptor changes.
+
+    Example: remend train verdict --simulated 500 -o runs/verdict
+
+    Args:
+        scans: Folders to search for scenes, as for `remend train dip`.
+        out: The folder for the registrations, the checkpoint, the loss log and the weights.
+        simulated: How many scenes to simulate as well.
+        meshes: A folder of meshes to clutter simulated rooms with, and to scan as objects.
+        scenes: Where to keep the prepared scenes, for runs to share; by default in OUT.
+        rounds: A round registers about ten pairs of scans from one scene.
+        steps: Of the optimiser.
+        seed: Of the initial weights and of the batches.
+    """
+    from remend.inference.network import needing_torch
+
+    with needing_torch("Training"):
+        from remend.training.dip_verdict import train_verdict
+        from remend.training.loop import Schedule
+        from remend.training.scan_pairs import prepared_pairs
+
+    with progress_bars():
+        pairs = prepared_pairs(scans, range(simulated), meshes, scenes or out / "scenes")
+        train_verdict(pairs, rounds, Schedule(steps, weight_decay=_VERDICT_DECAY, seed=seed), out)
+    print(f"Weights: {out / 'verdict.onnx'}")
