@@ -113,10 +113,6 @@ def test_the_separate_surfaces_of_a_lone_mesh_are_its_pieces(tmp_path, lump, suf
     write(merged([*pieces, speck]), tmp_path / f"all{suffix}")
     found = load_all(tmp_path)
     assert {shape.part: len(shape.faces) for shape in found} == {"island-1": 320, "island-2": 320, "island-3": 321}
-        ("island-1", 320),
-        ("island-2", 320),
-        ("island-3", 321),
-    ]
     assert np.allclose(found[1].points[found[1].faces], pieces[1].points[pieces[1].faces], atol=1e-5)
     write(lump(), tmp_path / "other.ply")
     assert len(load_all(tmp_path)) == 2

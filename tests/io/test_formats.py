@@ -8,7 +8,7 @@ import laspy
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import remend
@@ -287,3 +287,43 @@ def test_binary_ply_is_read_without_importing_trimesh(tmp_path, lump):
     write(lump(), tmp_path / "a.ply")
     script = "import remend, sys; remend.load(sys.argv[1]); sys.exit('trimesh' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.ply"]).returncode == 0
+
+
+def test_obj_with_mixed_polygons_some_colours_decimal_commas_and_continued_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr("remend.io.formats.obj_lines._BLOCK", 2)
+    lines = ["# from C:\\scans\\", "v 0 0 0,5 1 0 0", "v 1 0 0", "v 1 1 \\", "0", "v 0 1 0", "v 0 2 0 1.0", "vn 0 0 1"]
+    lines += ["f 1//1 2//1 3//1 4//1", "f 3//1 4//1 5//1", "l 1 2", "f 1//1 2//1 5//1"]
+    (tmp_path / "a.OBJ").write_text("\n".join(lines), newline="\r\n")
+    shape = load(tmp_path / "a.OBJ")
+    assert shape.points.tolist() == [[0, 0, 0.5], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 2, 0]]
+    assert shape.faces.tolist() == [[0, 1, 2], [0, 2, 3], [2, 3, 4], [0, 1, 4]]
+    assert shape.colors[:2].tolist() == [[255, 0, 0], [200, 200, 200]]
+    assert shape.normals.tolist() == [[0, 0, 1]] * 5
+
+
+OBJ_WORDS = [
+    "\nv 0 0 0",
+    "\nv 1 2 3",
+    "\nvt 0 1",
+    "\nvn 0 0 1",
+    "\nf 1 2 3",
+    "\no a",
+    "\ng",
+    "\nf",
+    " 1",
+    " -2/1",
+    " 3//1",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*OBJ_WORDS, *"/\\#-0\n"]), max_size=20))
+def test_any_obj_text_gives_a_sound_shape_or_a_refusal(tmp_path_factory, words):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.obj"
+    path.write_text("v 0 1 0\nv 2 0 0\nv 0 0 3" + "".join(words))
+    try:
+        shape = load(path)
+    except InputError as error:
+        assert error.__cause__ is None or type(error.__cause__) is ValueError  # numpy's word on a bad number
+    else:
+        assert np.isfinite(shape.points if shape.faces is None else shape.points[shape.faces]).all()

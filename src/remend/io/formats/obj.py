@@ -1,46 +1,54 @@
-"""Wavefront OBJ, through trimesh."""
+"""Wavefront OBJ. obj_lines reads its geometry, and trimesh its materials."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 
 import numpy as np
 
-from remend.geometry.shape import UNTEXTURED, Shape
-from remend.io.checks import Fault
-from remend.io.merging import merged
-from remend.io.meshes import from_trimesh
-from remend.io.parts import welded
-from remend.io.textures import image_type
-
-_LISTS = ("v", "vt", "vn")  # in the order that a face's corner refers to them
+from remend.geometry.shape import UNTEXTURED, Shape, Texture
+from remend.io.checks import Fault, color_bytes
+from remend.io.formats.obj_lines import ABSENT, ObjLines
+from remend.io.merging import GREY
+from remend.io.textures import encoded, image_type
 
 
 def read(path: Path) -> list[Shape]:
     """One shape for each object, or for each group if the file names no objects."""
-    from trimesh.exchange.obj import load_obj
-    from trimesh.resolvers import FilePathResolver
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = ObjLines(file)
+    if not lines.counts["v"]:
+        raise Fault("holds no points, or is not an OBJ file in UTF-8")
+    normals, uv = lines.rows("vn"), np.nan_to_num(lines.rows("vt")).astype(np.float32)
+    cloud, sections = _cloud(lines.rows("v"), normals), dict(lines.sections())
+    if not sections:
+        if len(uv):
+            raise Fault("is cut off: it has texture coordinates but no faces")
+        return [cloud]
 
-    text = _tidied(path.read_text(encoding="utf-8-sig", errors="replace"))
-    _check_whole(text)
-    by_object = "\no " in text
-    loaded = load_obj(StringIO(text), FilePathResolver(str(path)), split_objects=by_object, split_groups=not by_object)
-    if "geometry" not in loaded:
-        return [from_trimesh(loaded)]
-
-    objects: dict[str, list[Shape]] = {}
-    for name, fields in reversed(loaded["geometry"].items()):
-        material = getattr(getattr(fields["visual"], "material", None), "name", None)
-        objects.setdefault(name.removesuffix(f"_{material}"), []).append(from_trimesh(fields))
-    shapes = [replace(merged(parts), part=name) for name, parts in objects.items()]
-    if sum(len(shape.points) for shape in shapes) > text.count("\nv "):
-        shapes = [welded(shape) for shape in shapes]  # trimesh has cut them along the seams of textures and normals
-    if shapes and "\nmtllib " in text and "\nvt " in text and not any(shape.texture for shape in shapes):
-        shapes[0] = replace(
-            shapes[0], notices=(f"{path}: found no texture for it; its .mtl or picture may be missing.",)
-        )
+    by_object = any(name for name, _, _ in sections)
+    parts: dict[str | None, list[tuple[str | None, np.ndarray]]] = {}
+    for (name, group, material), corners in sections.items():
+        parts.setdefault(name if by_object else group, []).append((material, corners))
+    pictures, shapes = _pictures(path, lines.libraries) if lines.libraries and len(uv) else {}, []
+    for part, found in parts.items():
+        materials, blocks = [material for material, _ in found], [corners for _, corners in found]
+        shape = _surface(cloud, np.concatenate(blocks), normals, whole=len(parts) == 1)
+        shapes.append(replace(shape, part=part, texture=_texture(list(map(pictures.get, materials)), blocks, uv)))
+    if lines.libraries and len(uv) and not pictures:
+        notice = f"{path}: found no texture for it; its .mtl or picture may be missing."
+        shapes[0] = replace(shapes[0], notices=(notice,))
     return shapes
+
+
+def _cloud(rows: np.ndarray, normals: np.ndarray) -> Shape:
+    """Three more numbers after a point's coordinates are its colour."""
+    is_colored, colors = ~np.isnan(rows[:, 5]), None
+    if is_colored.any():
+        colors = np.full((len(rows), 3), GREY, np.uint8)
+        colors[is_colored] = color_bytes(rows[is_colored, 3:])
+    return Shape(rows[:, :3].copy(), normals if len(normals) == len(rows) else None, colors=colors)
 
 
 def write(shape: Shape, path: Path) -> None:
@@ -82,48 +90,48 @@ def _write_materials(images: tuple[bytes, ...], path: Path) -> Path:
     return materials
 
 
-def _tidied(text: str) -> str:
-    """Spell out the legal forms that trimesh passes over or misreads: tabs, indents, comments, relative indices."""
-    text = "\n" + text.replace("\t", " ")
-    text = re.sub(r"\n +", "\n", text)
-    text = re.sub(r"\n#.*", "", text)
-    if " #" in text:
-        text = re.sub(r"(\n(?:v[tn]?|f) [^#\n]*)#.*", r"\1", text)
-    if not re.search(r"\nf [^-\n]*-", text):
-        return text
-    counts, lines = dict.fromkeys(_LISTS, 0), text.replace("\\\n", "").split("\n")
-    for number, line in enumerate(lines):
-        kind, _, corners = line.partition(" ")
-        if kind in counts:
-            counts[kind] += 1
-        elif kind == "f":
-            lines[number] = "f " + " ".join(_absolute(corner, counts) for corner in corners.split())
-    return "\n".join(lines)
-
-
-def _absolute(corner: str, counts: dict[str, int]) -> str:
-    """A negative index counts back from the lines so far, not from the end of the file."""
-    indices = corner.split("/")
-    for place, (index, kind) in enumerate(zip(indices, _LISTS, strict=False)):
-        if index.startswith("-"):
-            if -int(index) > counts[kind]:
-                raise Fault("has faces that refer to points which it does not hold")
-            indices[place] = str(counts[kind] + 1 + int(index))
-    return "/".join(indices)
-
-
-def _check_whole(text: str) -> None:
-    """OBJ has no counts, so a cut shows only as an unfinished last line, or as faces that never come."""
-    if "\nv " not in text:
-        raise Fault("holds no points, or is not an OBJ file in UTF-8")
-    kind, *values = text[text.rfind("\n") + 1 :].split() or [""]
-    if kind == "f":
-        finished = len(values) >= 3 and len({corner.rstrip("/").count("/") for corner in values}) == 1
+def _surface(cloud: Shape, corners: np.ndarray, normals: np.ndarray, *, whole: bool) -> Shape:
+    """The triangles `corners` on the file's points: all of them if `whole`, and else those that it uses."""
+    faces = np.ascontiguousarray(corners[..., 0])
+    if whole:
+        shape = replace(cloud, faces=faces)
     else:
-        finished = kind not in _LISTS or len(values) >= (2 if kind == "vt" else 3)
-    if not finished:
-        raise Fault("is cut off in its last line")
-    if "\nvt " in text and "\nf " not in text:
-        raise Fault("is cut off: it has texture coordinates but no faces")
-    if re.search(r"\nf (?:[^\n]* )?0[ /\n]", text):
-        raise Fault("has faces that count their points from 0, but OBJ counts from 1")
+        used, renumbered = np.unique(faces, return_inverse=True)
+        faces = renumbered.reshape(-1, 3).astype(np.int32)
+        shape = cloud.with_points(used, faces)
+    of_corners = corners[..., 2]
+    if (of_corners == ABSENT).all():
+        return shape
+    if of_corners.min() == ABSENT or of_corners.max() >= len(normals):
+        return replace(shape, normals=None)
+    of_points = np.zeros(len(shape.points), np.int32)
+    of_points[faces] = of_corners
+    others = of_points[faces] != of_corners
+    is_smooth = np.array_equal(normals[of_points[faces[others]]], normals[of_corners[others]])
+    return replace(shape, normals=normals[of_points] if is_smooth else None)  # a point holds only one normal
+
+
+def _texture(pictures: list[bytes | None], sections: list[np.ndarray], uv: np.ndarray) -> Texture | None:
+    """From each section's picture and (m, 3, 3) corners."""
+    images = tuple(dict.fromkeys(filter(None, pictures)))
+    if not images or not len(uv):
+        return None
+    numbers = np.array([images.index(picture) if picture else UNTEXTURED for picture in pictures], np.int16)
+    image_of_face = numbers.repeat(list(map(len, sections)))
+    rows = np.concatenate([corners[..., 1] for corners in sections])
+    image_of_face[((rows == ABSENT) | (rows >= len(uv))).any(axis=1)] = UNTEXTURED
+    return Texture(uv.take(rows, axis=0, mode="clip"), images, image_of_face)
+
+
+def _pictures(path: Path, libraries: list[str]) -> dict[str | None, bytes]:
+    """The picture of each material that has one beside the file."""
+    from trimesh.exchange.obj import parse_mtl
+    from trimesh.resolvers import FilePathResolver
+
+    resolver = FilePathResolver(str(path))
+    pictures: dict[str | None, bytes] = {}
+    for library in libraries:
+        with suppress(OSError, ValueError):
+            materials = parse_mtl(resolver.get(library).decode("utf-8-sig", "replace"), resolver)
+            pictures |= {name: encoded(fields["image"]) for name, fields in materials.items() if "image" in fields}
+    return pictures
