@@ -154,3 +154,9 @@ def test_the_limits_are_enforced(monkeypatch, lump):
     monkeypatch.setattr(checks, "MAX_POINTS", 100)
     with pytest.raises(InputError, match="limit of 100"):
         load(lump())
+
+
+def test_an_obj_cut_off_after_a_whole_face_is_known_by_its_unused_points(tmp_path, sound):
+    text = sound(".obj").decode()
+    (tmp_path / "a.obj").write_text(text[: text.index("\n", len(text) - 2000)])
+    assert "is cut off" in str(refusal(tmp_path / "a.obj"))

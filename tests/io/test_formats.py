@@ -87,6 +87,13 @@ def test_a_texture_becomes_point_colours_in_ply(tmp_path, painted):
     assert (again.colors[again.points[:, 2] < -1] == (0, 0, 255)).all()
 
 
+def test_a_damaged_picture_costs_only_its_own_colours(tmp_path, painted, caplog):
+    red, blue = painted.texture.images
+    write(replace(painted, texture=replace(painted.texture, images=(red, blue[:50]))), tmp_path / "a.ply")
+    assert np.unique(load(tmp_path / "a.ply").colors, axis=0).tolist() == [[200, 200, 200], [255, 0, 0]]
+    assert "texture is damaged" in caplog.text
+
+
 def test_ply_with_a_texture_quads_blank_lines_and_a_latin_1_comment(tmp_path, painted):
     (tmp_path / "skin.png").write_bytes(painted.texture.images[0])
     (tmp_path / "a.ply").write_bytes(
@@ -327,3 +334,17 @@ def test_any_obj_text_gives_a_sound_shape_or_a_refusal(tmp_path_factory, words):
         assert error.__cause__ is None or type(error.__cause__) is ValueError  # numpy's word on a bad number
     else:
         assert np.isfinite(shape.points if shape.faces is None else shape.points[shape.faces]).all()
+
+
+@pytest.mark.parametrize(
+    "line", ["map_Kd maps\\1 a.png", "map_Kd -s 1 1 1 -clamp on maps/1 a.png", "map_kd C:\\me\\b.png"]
+)
+def test_an_obj_finds_its_picture_as_exporters_name_it(tmp_path, painted, line):
+    (tmp_path / "maps").mkdir()
+    for name in "maps/1 a.png", "b.png":
+        (tmp_path / name).write_bytes(painted.texture.images[0])
+    (tmp_path / "my mesh.mtl").write_text(f"newmtl clay 1\n{line}\n", newline="\r\n")
+    (tmp_path / "a.obj").write_text(
+        "mtllib my mesh.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl clay 1\nf 1/1 2/1 3/1\n"
+    )
+    assert load(tmp_path / "a.obj").texture.images == painted.texture.images[:1]

@@ -70,6 +70,11 @@ def test_quotes_before_trailing_spaces_and_typographic_minus_signs(read):
     assert read('"−1,5"  "2"  "3,5"  \n"4,5"  "−5"  "6"  \n').points.tolist() == [[-1.5, 2, 3.5], [4.5, -5, 6]]
 
 
+@pytest.mark.parametrize("content", ["0,1,2\n1.5,2,3\n4,5,6.5\n", ",0,1,2\n0,1.5,2,3\n1,4,5,6.5\n"])
+def test_the_column_and_row_numbers_of_pandas_are_not_points(read, content):
+    assert read(content).points.tolist() == [[1.5, 2, 3], [4, 5, 6.5]]
+
+
 def test_a_row_with_an_empty_coordinate_is_dropped_and_counted(read):
     assert "dropped 1 of 4" in read("x,y,z\n0,0,0\n1,,1\n2,2,2\n3,3,3\n").notices[0]
 

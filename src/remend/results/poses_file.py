@@ -16,6 +16,7 @@ from remend.geometry.shape import Shape
 from remend.io import load, load_all
 from remend.io.folders import POSES_FILE
 from remend.io.output import StrPath, digest
+from remend.io.parts import compacted
 from remend.results.arrangement import Arrangement, Candidate, Join, Kind, Placement
 from remend.results.constraints import Constraints, constraints_content, constraints_from
 from remend.results.documents import reading_document, rigid_motion
@@ -81,7 +82,7 @@ def shape_reader() -> Callable[[SavedPlacement], Shape]:
         if entry.file not in parts:
             entry.check_unchanged()
         if entry.part is None:
-            return replace(load(entry.file), name=entry.id)
+            return replace(compacted(load(entry.file)), name=entry.id)
         if entry.file not in parts:
             parts[entry.file] = {shape.part: shape for shape in load_all(entry.file)}
         if entry.part not in parts[entry.file]:

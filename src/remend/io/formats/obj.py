@@ -1,8 +1,10 @@
-"""Wavefront OBJ. obj_lines reads its geometry, and trimesh its materials."""
+"""Wavefront OBJ. obj_lines reads its geometry."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,14 @@ from remend.geometry.shape import UNTEXTURED, Shape, Texture
 from remend.io.checks import Fault, color_bytes
 from remend.io.formats.obj_lines import ABSENT, ObjLines
 from remend.io.merging import GREY
-from remend.io.textures import encoded, image_type
+from remend.io.textures import file_beside, image_type, picture_beside
+
+_UNUSED_POINTS = 0.001  # a file that stops short leaves a larger share of its points without a face
+_MATERIAL_LINE = re.compile(
+    r"^[ \t]*(?:newmtl[ \t]+(?P<material>.+?)"
+    r"|map_Kd(?:[ \t]+-\w+(?:[ \t]+(?:[-+.\d]+|on|off))+)*[ \t]+(?P<picture>.+?))[ \t\r]*$",  # options may come first
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def read(path: Path) -> list[Shape]:
@@ -25,7 +34,10 @@ def read(path: Path) -> list[Shape]:
     if not sections:
         if len(uv):
             raise Fault("is cut off: it has texture coordinates but no faces")
-        return [cloud]
+        doubt = f"{path} has no faces and stops in the middle of a line, so it may be cut off."
+        return [cloud if lines.ends_a_line else replace(cloud, notices=(doubt,))]
+    if not lines.ends_a_line:
+        _check_all_used(len(cloud.points), sections.values())
 
     by_object = any(name for name, _, _ in sections)
     parts: dict[str | None, list[tuple[str | None, np.ndarray]]] = {}
@@ -36,10 +48,18 @@ def read(path: Path) -> list[Shape]:
         materials, blocks = [material for material, _ in found], [corners for _, corners in found]
         shape = _surface(cloud, np.concatenate(blocks), normals, whole=len(parts) == 1)
         shapes.append(replace(shape, part=part, texture=_texture(list(map(pictures.get, materials)), blocks, uv)))
-    if lines.libraries and len(uv) and not pictures:
-        notice = f"{path}: found no texture for it; its .mtl or picture may be missing."
+    if lines.libraries and len(uv) and not (pictures and all(pictures.values())):
+        notice = f"{path}: found no texture for some or all of it; its .mtl or a picture may be missing."
         shapes[0] = replace(shapes[0], notices=(notice,))
     return shapes
+
+
+def _check_all_used(point_count: int, sections: Iterable[np.ndarray]) -> None:
+    is_used = np.zeros(point_count, bool)
+    for corners in sections:
+        is_used[corners[..., 0]] = True
+    if (~is_used).mean() > _UNUSED_POINTS:
+        raise Fault(f"is cut off: it stops in the middle of a line, with no face for {(~is_used).sum():,} points")
 
 
 def _cloud(rows: np.ndarray, normals: np.ndarray) -> Shape:
@@ -123,15 +143,20 @@ def _texture(pictures: list[bytes | None], sections: list[np.ndarray], uv: np.nd
     return Texture(uv.take(rows, axis=0, mode="clip"), images, image_of_face)
 
 
-def _pictures(path: Path, libraries: list[str]) -> dict[str | None, bytes]:
-    """The picture of each material that has one beside the file."""
-    from trimesh.exchange.obj import parse_mtl
-    from trimesh.resolvers import FilePathResolver
+def _pictures(path: Path, libraries: list[str]) -> dict[str | None, bytes | None]:
+    """The picture of each material that names one, or None if it is missing."""
 
-    resolver = FilePathResolver(str(path))
-    pictures: dict[str | None, bytes] = {}
+    @cache
+    def picture(name: str) -> bytes | None:
+        with suppress(OSError, ValueError):
+            return picture_beside(path, name)
+        return None
+
+    pictures, material = {}, None
     for library in libraries:
         with suppress(OSError, ValueError):
-            materials = parse_mtl(resolver.get(library).decode("utf-8-sig", "replace"), resolver)
-            pictures |= {name: encoded(fields["image"]) for name, fields in materials.items() if "image" in fields}
+            for found in _MATERIAL_LINE.finditer(file_beside(path, library).decode("utf-8-sig", "replace")):
+                material = found["material"] or material
+                if found["picture"]:
+                    pictures[material] = picture(found["picture"])
     return pictures

@@ -28,6 +28,7 @@ class ObjLines:
     Attributes:
         counts: How many rows each of the lists "v", "vt" and "vn" has.
         libraries: The names of its .mtl files.
+        ends_a_line: Whether the file ends in a line break, as nearly all whole files do.
     """
 
     def __init__(self, lines: Iterable[str]) -> None:
@@ -38,7 +39,7 @@ class ObjLines:
         self._waiting_rows: dict[str, list[str]] = {kind: [] for kind in _WIDTHS}
         self._waiting_faces: dict[tuple[int, int], list[str]] = defaultdict(list)  # by corners and slashes
         self._section: Section = None, None, None
-        self._read(lines)
+        self.ends_a_line = self._read(lines).endswith("\n")
 
     def rows(self, kind: str) -> np.ndarray:
         """Hand over a list. Numbers that a row lacks are NaN."""
@@ -52,7 +53,8 @@ class ObjLines:
                 raise Fault(_OUT_OF_RANGE)
             yield section, corners
 
-    def _read(self, lines: Iterable[str]) -> None:
+    def _read(self, lines: Iterable[str]) -> str:
+        """Returns the last line."""
         widths, line = dict.fromkeys(_WIDTHS, 0), "\n"
         for line in _continued(lines):
             kind, *values = line.partition("#")[0].split() or [""]
@@ -83,6 +85,7 @@ class ObjLines:
         self._convert_faces()
         for kind in _WIDTHS:
             self._convert_rows(kind)
+        return line
 
     def _absolute(self, corner: str) -> str:
         """A negative index counts back from the rows so far, not from the end of the file."""

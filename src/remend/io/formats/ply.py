@@ -15,7 +15,7 @@ from remend.io.columns import COLORS, COORDINATES, NORMALS, attribute_columns, f
 from remend.io.formats.ply_binary import TYPE_NAMES, Block, read_elements
 from remend.io.merging import GREY, padding
 from remend.io.meshes import triangles
-from remend.io.textures import encoded
+from remend.io.textures import picture_beside
 
 _LONGEST_HEADER = 1 << 16  # bytes
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
@@ -174,9 +174,6 @@ def _with_face_colors(shape: Shape, face_colors: np.ndarray) -> Shape:
 
 
 def _with_texture(shape: Shape, of_triangles: Block, path: Path, pictures: list[str]) -> Shape:
-    from PIL import Image
-    from trimesh.resolvers import FilePathResolver
-
     names = next((pair for pair in _UV_NAMES if all(name in shape.attributes for name in pair)), None)
     if "texcoord" in of_triangles:
         uv = of_triangles["texcoord"]
@@ -185,7 +182,7 @@ def _with_texture(shape: Shape, of_triangles: Block, path: Path, pictures: list[
     else:
         return shape
     try:
-        images = tuple(encoded(Image.open(BytesIO(FilePathResolver(str(path)).get(name)))) for name in pictures)
+        images = tuple(picture_beside(path, name) for name in pictures)
     except (OSError, ValueError):
         return replace(shape, notices=(f"{path}: its texture ({', '.join(pictures)}) is missing or unreadable.",))
     numbers = of_triangles.get("texnumber", np.zeros(len(uv), int))

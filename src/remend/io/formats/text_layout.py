@@ -58,11 +58,14 @@ def layout_of(lines: list[str]) -> Layout:
         raise Fault("is an OBJ file, despite its extension; rename it")
     numeric = [_holds_numbers(column) for column in zip(*rows.values(), strict=True)]
     first_row = next((i for i, line in enumerate(body) if _is_data(cells(line, delimiter), numeric)), min(rows))
+    titles, first = first_row, cells(body[first_row], delimiter)
+    if delimiter and _numbers_the_columns(first, rows.get(first_row + 1, [])):
+        first_row, numeric[0] = first_row + 1, numeric[0] and first[0] != ""
     sample = [row for index, row in rows.items() if index >= first_row]
     if sum(numeric) < 3 or not sample:
         raise NotPoints("holds no three columns of numbers")
 
-    names, header = _header(lines[:first_row], delimiter, sample[0], numeric)
+    names, header = _header(lines[:titles], delimiter, sample[0], numeric)
     columns = [column for column, is_numeric in zip(zip(*sample, strict=True), numeric, strict=True) if is_numeric]
     if names is None:
         _check_passed_over(sample, numeric)
@@ -115,6 +118,13 @@ def _is_data(row: list[str], numeric: list[bool]) -> bool:
     return len(row) == len(numeric) and 2 * found > sum(numeric)
 
 
+def _numbers_the_columns(row: list[str], next_row: list[str]) -> bool:
+    """Whether a row is the header "0,1,2" that pandas writes, with an empty cell above its column of row numbers."""
+    names = row[1:] if row[0] == "" else row
+    is_measured = any(is_number(cell) and not _WHOLE.fullmatch(cell) for cell in next_row)
+    return is_measured and names == [str(index) for index in range(len(names))]
+
+
 def _header(
     lines: list[str], delimiter: str | None, row: list[str], numeric: list[bool]
 ) -> tuple[list[str] | None, str | None]:
@@ -163,7 +173,7 @@ def _check_passed_over(sample: list[list[str]], numeric: list[bool]) -> None:
 
 def _check_unnamed(columns: list[tuple[str, ...]], delimiter: str | None) -> None:
     """Without names, the first three columns of numbers are the coordinates, unless there is a sign against it."""
-    whole = [all(_WHOLE.fullmatch(cell) for cell in column) for column in columns]
+    whole = [all(_WHOLE.fullmatch(cell) for cell in column if cell) for column in columns]
     if delimiter == "," and len(columns) >= 6 and all(whole):
         raise Fault(f"may use commas both between columns and as the decimal mark; use semicolons, or {_ADD_HEADER}")
     if len(columns) > 3 and whole[0] and len(set(columns[0])) > 1:
