@@ -93,6 +93,8 @@ def test_every_piece_is_drawn_and_named_and_the_slider_parts_them(browser, repor
     browser.set("#spread", 1)
     assert apart() > 2 * closed
     assert shown(browser)[3] == 0
+    browser.set("#cut", 1)
+    assert shown(browser) == [0] * 4
 
 
 def test_a_join_shows_its_evidence_and_gap_map_and_an_alternative_its_pose(browser, report):

@@ -38,24 +38,41 @@ export class Camera {
     this.zoom = zoom;
   }
 
-  /** What the renderer draws on a canvas of this size, with the slider at `spread`. */
-  frame(width, height, { spread, maps, scanColors, detail = 1 }) {
+  /** What the renderer draws on a canvas of this size, with the sliders at `spread` and `cut`. */
+  frame(width, height, { spread, cut, maps, scanColors, detail = 1 }) {
     const growth = this.scene.growth?.(spread) ?? 1;
     const items = this.scene.things.flatMap((thing, k) => {
       const slot = translation(scale([...thing.slot, 0], growth));
-      const viewFromThing = chain(translation(this.pan), scaling(1 / this.size), slot, this.views[k], translation(scale(thing.centre, -1)));
+      const viewFromThing = chain(
+        translation(this.pan),
+        scaling(1 / this.size),
+        slot,
+        this.views[k],
+        translation(scale(thing.centre, -1)),
+      );
       const parts = thing.parts(spread).filter((part) => maps || part.side === undefined);
-      return parts.map((part) => ({ ...part, viewFromFile: chain(viewFromThing, part.pose), size: this.size, scanColors }));
+      return parts.map((part) => ({
+        ...part,
+        viewFromFile: chain(viewFromThing, part.pose),
+        size: this.size,
+        scanColors,
+      }));
     });
     const [wide, high] = this.#reach(spread).map((reach) => (2 * MARGIN * reach) / this.size);
     const pixelsPerUnit = this.zoom * Math.min(width / wide, height / high);
-    return { items, pixelsPerUnit, depth: DEPTH * growth + Math.abs(this.pan[2]), detail };
+    const depth = DEPTH * growth + Math.abs(this.pan[2]);
+    const thickness = (growth * Math.max(...this.scene.things.map((thing) => thing.radius))) / this.size;
+    return { items, pixelsPerUnit, depth, nearest: cut ? this.pan[2] + thickness * (2 * cut - 1) : -depth, detail };
   }
 
   /** Half the width and half the height of the scene. */
   #reach(spread) {
     const { things, growth } = this.scene;
-    const along = (axis) => things.reduce((most, thing) => Math.max(most, Math.abs(thing.slot[axis]) + (thing.reach?.[axis] ?? thing.radius)), 0);
+    const along = (axis) =>
+      things.reduce(
+        (most, thing) => Math.max(most, Math.abs(thing.slot[axis]) + (thing.reach?.[axis] ?? thing.radius)),
+        0,
+      );
     return [0, 1].map((axis) => along(axis) * (growth?.(spread) ?? 1));
   }
 }

@@ -31,7 +31,13 @@ function unpacked(packed) {
   };
 }
 
-export const groups = data.groups.map((group, number) => ({ ...group, number, view: rigid(group.view), members: [], joins: [] }));
+export const groups = data.groups.map((group, number) => ({
+  ...group,
+  number,
+  view: rigid(group.view),
+  members: [],
+  joins: [],
+}));
 export const pieces = poses.fragments.map((entry, index) => ({
   ...entry,
   ...data.pieces[index],
@@ -55,7 +61,11 @@ export const candidates = poses.candidates.map((entry, k) => link(entry, data.ca
 for (const piece of pieces) piece.group.members.push(piece);
 for (const join of joins) join.first.group.joins.push(join);
 for (const group of groups) {
-  group.steps = group.steps.map((step) => ({ ...step, piece: pieces[step.piece], onto: step.onto.map((k) => pieces[k]) }));
+  group.steps = group.steps.map((step) => ({
+    ...step,
+    piece: pieces[step.piece],
+    onto: step.onto.map((k) => pieces[k]),
+  }));
 }
 export const joined = groups.filter((group) => group.members.length > 1);
 export const loose = pieces.filter((piece) => piece.group.members.length === 1);

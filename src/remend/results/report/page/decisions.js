@@ -52,5 +52,8 @@ export const isSaved = () => constraintsText() === savedText;
 /** Hand the file to the browser, as a download. */
 export function save() {
   savedText = constraintsText();
-  make("a", { href: URL.createObjectURL(new Blob([savedText], { type: "application/json" })), download: FILE_NAME }).click();
+  make("a", {
+    href: URL.createObjectURL(new Blob([savedText], { type: "application/json" })),
+    download: FILE_NAME,
+  }).click();
 }

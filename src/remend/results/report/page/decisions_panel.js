@@ -22,10 +22,20 @@ export function decisionsPanel() {
   const content = [
     warnings(),
     make("h2", "Decisions"),
-    decisions().length ? decisions().map(decisionRow) : make("p.faint", "None yet. Accept or reject joins under Joins, or enter one under New join."),
+    decisions().length
+      ? decisions().map(decisionRow)
+      : make("p.faint", "None yet. Accept or reject joins under Joins, or enter one under New join."),
     make("h2", "Using them"),
-    make("p", "Save the decisions, and run the same command again with ", make("code", `--constraints ${FILE_NAME}`), "."),
-    make("p.faint", "Accepted joins are then kept, and rejected pairs are never joined. The file includes the decisions of earlier rounds."),
+    make(
+      "p",
+      "Save the decisions, and run the same command again with ",
+      make("code", `--constraints ${FILE_NAME}`),
+      ".",
+    ),
+    make(
+      "p.faint",
+      "Accepted joins are then kept, and rejected pairs are never joined. The file includes the decisions of earlier rounds.",
+    ),
   ];
   return { content, scene: state.link ? { ...linkScene(state.link), caption: pairName(state.link) } : overview(null) };
 }

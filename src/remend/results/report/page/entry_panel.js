@@ -27,7 +27,9 @@ function fitted({ pair: [first, second], points }) {
   const pose = fitTriangle(points[1], points[0]);
   const misfit = Math.max(...points[0].map((point, k) => length(subtract(point, moved(pose, points[1][k])))));
   if (misfit > WORST_MISFIT * longest(points[0])) {
-    return { fault: `The points miss each other by ${lengthText(misfit)}. Check that equal numbers mark the same spots.` };
+    return {
+      fault: `The points miss each other by ${lengthText(misfit)}. Check that equal numbers mark the same spots.`,
+    };
   }
   return { link: { first, second, pose, rough: true }, misfit };
 }
@@ -41,7 +43,8 @@ function withClicks(entry, clicks) {
 export function entryPanel() {
   const entry = (state.entry ??= begun(firstPair()));
   const { pair, points, clicks, preview } = entry;
-  const choose = (k) => (piece) => change({ entry: begun(piece === pair[1 - k] ? [pair[1], pair[0]] : pair.with(k, piece)) });
+  const choose = (k) => (piece) =>
+    change({ entry: begun(piece === pair[1 - k] ? [pair[1], pair[0]] : pair.with(k, piece)) });
   const onPick = (found) => {
     if (found && points[pair.indexOf(found.piece)].length < 3) change({ entry: withClicks(entry, [...clicks, found]) });
   };
@@ -52,15 +55,23 @@ export function entryPanel() {
   const content = [
     make("h2", "Enter a join"),
     ["Left piece", "Right piece"].map((title, k) => chooser(title, pieces, (piece) => piece.id, pair[k], choose(k))),
-    make("p", "Drag either piece to turn it. Click three spots on one, far apart, and the spots that touch them on the other, in the same order."),
+    make(
+      "p",
+      "Drag either piece to turn it. Click three spots on one, far apart, and the spots that touch them on the other, in the same order.",
+    ),
     make("p.faint", `${points[0].length} of 3 on the left, ${points[1].length} of 3 on the right.`),
     preview?.fault && make("p.contradiction", preview.fault),
-    preview?.link && make("p", `The points meet within ${lengthText(preview.misfit)}. The next run snaps the pieces into place.`),
-    preview?.link && decisionOn(preview.link) && make("p.notice", "This replaces your earlier decision on these two pieces."),
+    preview?.link &&
+      make("p", `The points meet within ${lengthText(preview.misfit)}. The next run snaps the pieces into place.`),
+    preview?.link &&
+      decisionOn(preview.link) &&
+      make("p.notice", "This replaces your earlier decision on these two pieces."),
     make(
       "div.buttons",
       button("Pin this join", pin, { className: "primary", disabled: !preview?.link }),
-      button("Undo a point", () => change({ entry: withClicks(entry, clicks.slice(0, -1)) }), { disabled: !clicks.length }),
+      button("Undo a point", () => change({ entry: withClicks(entry, clicks.slice(0, -1)) }), {
+        disabled: !clicks.length,
+      }),
       button("Start again", () => change({ entry: begun(pair) }), { disabled: !clicks.length }),
     ),
   ];

@@ -24,22 +24,42 @@ export function gapMap(contact) {
   const { points, along, across } = outline(contact);
   const [xs, ys] = [along, across].map((axis) => points.map((point) => dot(subtract(point, points[0]), axis)));
   const [[left, right], [top, bottom]] = [xs, ys].map((values) => [Math.min(...values), Math.max(...values)]);
-  const zoom = Math.min(WIDTH / (right - left + 2 * contact.discRadius), HEIGHT / (bottom - top + 2 * contact.discRadius));
+  const zoom = Math.min(
+    WIDTH / (right - left + 2 * contact.discRadius),
+    HEIGHT / (bottom - top + 2 * contact.discRadius),
+  );
   const canvas = make("canvas.gap-map", { width: WIDTH, height: HEIGHT, role: "img", ariaLabel: "Gap map" });
   const pen = canvas.getContext("2d");
   points.forEach((_, k) => {
     pen.fillStyle = colorOf(contact.normals[4 * k + 3] / BYTE);
     pen.beginPath();
-    pen.arc(WIDTH / 2 + zoom * (xs[k] - (left + right) / 2), HEIGHT / 2 + zoom * (ys[k] - (top + bottom) / 2), 0.7 * zoom * contact.discRadius, 0, 2 * Math.PI);
+    pen.arc(
+      WIDTH / 2 + zoom * (xs[k] - (left + right) / 2),
+      HEIGHT / 2 + zoom * (ys[k] - (top + bottom) / 2),
+      0.7 * zoom * contact.discRadius,
+      0,
+      2 * Math.PI,
+    );
     pen.fill();
   });
   return canvas;
 }
 
 export function legend() {
-  const words = arePieces ? [`${lengthText(widestGap)} inside`, "touching", `${lengthText(widestGap)} apart`] : ["on each other", `${lengthText(widestGap)} apart`];
-  const bar = make("div.bar", { style: `background: linear-gradient(to right, ${(arePieces ? [-1, 0, 1] : [0, 1]).map(colorOf)})` });
-  return make("div.legend", bar, make("div.ends", words.map((text) => make("span", text))));
+  const words = arePieces
+    ? [`${lengthText(widestGap)} inside`, "touching", `${lengthText(widestGap)} apart`]
+    : ["on each other", `${lengthText(widestGap)} apart`];
+  const bar = make("div.bar", {
+    style: `background: linear-gradient(to right, ${(arePieces ? [-1, 0, 1] : [0, 1]).map(colorOf)})`,
+  });
+  return make(
+    "div.legend",
+    bar,
+    make(
+      "div.ends",
+      words.map((text) => make("span", text)),
+    ),
+  );
 }
 
 function colorOf(share) {

@@ -43,7 +43,8 @@ export function listenForGestures() {
   };
   canvas.onpointercancel = (event) => pointers.delete(event.pointerId);
   canvas.onpointerup = (event) => {
-    if (pointers.delete(event.pointerId) && travelled <= CLICK_SLACK) camera.scene.onPick?.(pick(event.offsetX, event.offsetY));
+    if (pointers.delete(event.pointerId) && travelled <= CLICK_SLACK)
+      camera.scene.onPick?.(pick(event.offsetX, event.offsetY));
   };
   canvas.onwheel = (event) => {
     event.preventDefault();

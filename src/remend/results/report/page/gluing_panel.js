@@ -36,7 +36,10 @@ export function stopGluing() {
 }
 
 export function gluingPanel() {
-  const { group, count, isPlaying } = state.glued ?? { group: joined.includes(state.group) ? state.group : joined[0], count: 1 };
+  const { group, count, isPlaying } = state.glued ?? {
+    group: joined.includes(state.group) ? state.group : joined[0],
+    count: 1,
+  };
   const total = group.steps.length;
   const pause = () => {
     clearTimeout(timer);
@@ -45,14 +48,23 @@ export function gluingPanel() {
   const controls = make(
     "div.buttons",
     button("Back", () => goTo(group, count - 1), { disabled: count === 1 }),
-    button(isPlaying ? "Pause" : "Play", isPlaying ? pause : () => goTo(group, count < total ? count + 1 : 1, true), { className: "primary" }),
+    button(isPlaying ? "Pause" : "Play", isPlaying ? pause : () => goTo(group, count < total ? count + 1 : 1, true), {
+      className: "primary",
+    }),
     button("Next", () => goTo(group, count + 1), { disabled: count === total }),
   );
   const content = [
     make(
       "div.card",
       make("h2", "Gluing order"),
-      joined.length > 1 && chooser("Group", joined, (one) => `Group ${one.number}`, group, (one) => goTo(one, 1)),
+      joined.length > 1 &&
+        chooser(
+          "Group",
+          joined,
+          (one) => `Group ${one.number}`,
+          group,
+          (one) => goTo(one, 1),
+        ),
       make("p.faint", "Each piece comes in along a straight path that the earlier ones leave free. Try it dry first."),
       controls,
     ),

@@ -10,14 +10,28 @@ import { confidence, counted, name, noun, warnings } from "wording";
 export const inspect = (piece) => change({ tab: "Joins", piece, link: null, filter: "" });
 
 /** The groups in view, where a click inspects a piece. */
-export const overview = (chosen) => ({ ...groupScene(state.group, chosen), onPick: (found) => (found || chosen) && inspect(found?.piece ?? null) });
+export const overview = (chosen) => ({
+  ...groupScene(state.group, chosen),
+  onPick: (found) => (found || chosen) && inspect(found?.piece ?? null),
+});
 
 export function groupsPanel() {
   const pieceRow = (piece, ...rest) => row(name(piece), () => inspect(piece), false, rest);
   const groupRow = (group) => {
-    const weakest = group.joins.reduce((least, join) => (join.confidence < least.confidence ? join : least), group.joins[0]);
-    const label = [make("b", `Group ${group.number}`), ` · ${counted(group.members.length, noun)}, ${counted(group.joins.length, "join")}`];
-    const heading = row(label, () => change({ group }), state.group === group, weakest && [make("small", "weakest"), confidence(weakest)]);
+    const weakest = group.joins.reduce(
+      (least, join) => (join.confidence < least.confidence ? join : least),
+      group.joins[0],
+    );
+    const label = [
+      make("b", `Group ${group.number}`),
+      ` · ${counted(group.members.length, noun)}, ${counted(group.joins.length, "join")}`,
+    ];
+    const heading = row(
+      label,
+      () => change({ group }),
+      state.group === group,
+      weakest && [make("small", "weakest"), confidence(weakest)],
+    );
     return [heading, state.group === group && group.members.map((piece) => pieceRow(piece))];
   };
   const looseRow = (piece) => {

@@ -11,13 +11,23 @@ const FIRST_ROWS = 150; // more rows than this make each click slow, so the rest
 
 /** Buttons that accept and reject. Pressing one again withdraws the decision. */
 function verdicts(link, labels) {
-  const choices = [["pin", "Accept", isAccepted, accept], ["forbid", "Reject", isRejected, reject]];
+  const choices = [
+    ["pin", "Accept", isAccepted, accept],
+    ["forbid", "Reject", isRejected, reject],
+  ];
   return choices.map(([kind, title, holds, decide], k) => {
     const onclick = () => {
       (holds(link) ? withdraw : decide)(link);
       change();
     };
-    return arePieces && make(`button.${kind}`, { onclick, title, ariaLabel: title, ariaPressed: String(holds(link)) }, labels?.[k] ?? title);
+    return (
+      arePieces &&
+      make(
+        `button.${kind}`,
+        { onclick, title, ariaLabel: title, ariaPressed: String(holds(link)) },
+        labels?.[k] ?? title,
+      )
+    );
   });
 }
 
@@ -27,18 +37,32 @@ export function linkRows(links) {
     const open = () => change({ link: state.link === link ? null : link });
     return row([pairName(link), tags(link)], open, state.link === link, confidence(link), verdicts(link, ["✓", "✗"]));
   });
-  return [rows, shown.length < links.length && make("p", button(`Show all ${links.length}`, () => change({ isListWhole: true })))];
+  return [
+    rows,
+    shown.length < links.length &&
+      make(
+        "p",
+        button(`Show all ${links.length}`, () => change({ isListWhole: true })),
+      ),
+  ];
 }
 
 export function linkCard(link) {
   const measures = measuredIn([link]).map((key) => measure(key, link.evidence[key]));
-  const facts = [["Confidence", confidence(link)], ...measures].map(([title, value]) => [make("dt", title), make("dd", value)]);
+  const facts = [["Confidence", confidence(link)], ...measures].map(([title, value]) => [
+    make("dt", title),
+    make("dd", value),
+  ]);
   return make(
     "div.card",
     make("h2", pairName(link), tags(link), !link.isMade && make("span.tag", "alternative")),
     make("div.facts", make("dl", facts), arePieces && gapMap(link.contact)),
     legend(),
-    make("div.buttons", verdicts(link), button("Close", () => change({ link: null }))),
+    make(
+      "div.buttons",
+      verdicts(link),
+      button("Close", () => change({ link: null })),
+    ),
   );
 }
 

@@ -41,7 +41,10 @@ function refill(region, content) {
 
 onChange(() => {
   const { content, scene } = panels[state.tab]();
-  refill(byId("tabs"), Object.keys(panels).map((tab) => button(tab, () => openTab(tab), { ariaCurrent: String(tab === state.tab) })));
+  refill(
+    byId("tabs"),
+    Object.keys(panels).map((tab) => button(tab, () => openTab(tab), { ariaCurrent: String(tab === state.tab) })),
+  );
   refill(byId("panel"), content);
   Object.assign(byId("save"), { hidden: !canDecide, disabled: !decisions().length && isSaved() });
   byId("save").textContent = decisions().length ? `Save ${counted(decisions().length, "decision")}` : "Save decisions";

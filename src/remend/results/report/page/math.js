@@ -10,11 +10,18 @@ export const unit = (a) => scale(a, 1 / (length(a) || 1));
 export const mean = (vectors) => scale(vectors.reduce(add), 1 / vectors.length);
 export const perpendicular = (a) => unit(cross(a, Math.abs(a[0]) < 0.7 ? [1, 0, 0] : [0, 1, 0]));
 
-export const AXES = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
+export const AXES = [
+  [1, 0, 0],
+  [0, 1, 0],
+  [0, 0, 1],
+];
 export const ORIGIN = [0, 0, 0];
 
 /** The pose x ↦ rows · x + shift. */
-export const rigid = (rows, shift = ORIGIN) => [...[0, 1, 2].map((k) => [...rows[k].slice(0, 3), shift[k]]), [0, 0, 0, 1]];
+export const rigid = (rows, shift = ORIGIN) => [
+  ...[0, 1, 2].map((k) => [...rows[k].slice(0, 3), shift[k]]),
+  [0, 0, 0, 1],
+];
 export const translation = (shift) => rigid(AXES, shift);
 export const scaling = (factor) => rigid(AXES.map((axis) => scale(axis, factor)));
 export const IDENTITY = rigid(AXES);
@@ -23,9 +30,16 @@ const column = (pose, k) => [pose[0][k], pose[1][k], pose[2][k]];
 export const turned = (pose, a) => [dot(pose[0], a), dot(pose[1], a), dot(pose[2], a)];
 export const moved = (pose, a) => add(turned(pose, a), column(pose, 3));
 
-/** The product of poses: the last acts first. */
+/** The product of poses: the last acts first. Spelled out, since every frame needs it for every piece. */
 export const chain = (...poses) =>
-  poses.reduce((a, b) => a.map((row) => [0, 1, 2, 3].map((k) => dot(row, column(b, k)) + row[3] * b[3][k])));
+  poses.reduce((a, [p, q, r]) =>
+    a.map((row) => [
+      row[0] * p[0] + row[1] * q[0] + row[2] * r[0],
+      row[0] * p[1] + row[1] * q[1] + row[2] * r[1],
+      row[0] * p[2] + row[1] * q[2] + row[2] * r[2],
+      row[0] * p[3] + row[1] * q[3] + row[2] * r[3] + row[3],
+    ]),
+  );
 
 export function inverse(pose) {
   const rows = [0, 1, 2].map((k) => column(pose, k));

@@ -7,21 +7,55 @@ import { make } from "dom";
 import { gapMap, legend } from "gap_map";
 import { groupScene } from "scenes";
 import { portrait } from "stage";
-import { MEASURES, confidence, counted, headline, instruction, measure, measuredIn, name, names, noun, pairName, tags, unitNote, warnings } from "wording";
+import {
+  MEASURES,
+  confidence,
+  counted,
+  headline,
+  instruction,
+  measure,
+  measuredIn,
+  name,
+  names,
+  noun,
+  pairName,
+  tags,
+  unitNote,
+  warnings,
+} from "wording";
 
 const PORTRAIT = [1200, 900]; // pixels: about 280 to the inch at its printed width
 
 const table = (titles, rows) =>
   make(
     "table",
-    make("thead", make("tr", titles.map((title) => make("th", title)))),
-    make("tbody", rows.map((cells) => make("tr", cells.map((cell) => make("td", cell))))),
+    make(
+      "thead",
+      make(
+        "tr",
+        titles.map((title) => make("th", title)),
+      ),
+    ),
+    make(
+      "tbody",
+      rows.map((cells) =>
+        make(
+          "tr",
+          cells.map((cell) => make("td", cell)),
+        ),
+      ),
+    ),
   );
 
 function linkTable(links) {
   const keys = measuredIn(links).filter((key) => MEASURES.has(key));
   const verdict = (link) => (isAccepted(link) ? "accepted" : isRejected(link) ? "rejected" : "");
-  const titles = ["Join", "Confidence", ...keys.map((key) => measure(key)[0]), ...(arePieces ? ["Gap map", "Decision"] : [])];
+  const titles = [
+    "Join",
+    "Confidence",
+    ...keys.map((key) => measure(key)[0]),
+    ...(arePieces ? ["Gap map", "Decision"] : []),
+  ];
   const cells = (link) => [
     [pairName(link), tags(link)],
     confidence(link),
@@ -36,7 +70,13 @@ const groupSection = (group) => [
   portrait(groupScene(group), ...PORTRAIT),
   make("p", names(group.members)),
   linkTable(group.joins),
-  group.steps.length > 0 && [make("h3", "Gluing order"), make("ol", group.steps.map((step, k) => make("li", instruction(step, k))))],
+  group.steps.length > 0 && [
+    make("h3", "Gluing order"),
+    make(
+      "ol",
+      group.steps.map((step, k) => make("li", instruction(step, k))),
+    ),
+  ],
 ];
 
 export function record() {
@@ -44,13 +84,30 @@ export function record() {
   const fileOf = (piece) => [piece.file ?? "in memory", piece.part !== null && ` (${piece.part})`];
   return [
     make("h1", headline),
-    make("p.faint", `Made by remend ${poses.version}${settings.length ? ` with ${settings.join(", ")}` : ""}. ${unitNote}`),
+    make(
+      "p.faint",
+      `Made by remend ${poses.version}${settings.length ? ` with ${settings.join(", ")}` : ""}. ${unitNote}`,
+    ),
     warnings(),
     joined.map(groupSection),
     loose.length > 0 && [make("h2", `Loose ${noun}s`), make("p", names(loose))],
     candidates.length > 0 && [make("h2", "Alternatives, not made"), linkTable(candidates)],
-    decisions().length > 0 && [make("h2", "Decisions"), table(["Pair", "Decision"], decisions().map((one) => [pairName(one), verdictOf(one)]))],
+    decisions().length > 0 && [
+      make("h2", "Decisions"),
+      table(
+        ["Pair", "Decision"],
+        decisions().map((one) => [pairName(one), verdictOf(one)]),
+      ),
+    ],
     make("h2", "Files"),
-    table(["Name", "Group", "File", "SHA-256 begins"], pieces.map((piece) => [name(piece), piece.group.number, make("span.name", fileOf(piece)), make("code", piece.sha256?.slice(0, 16))])),
+    table(
+      ["Name", "Group", "File", "SHA-256 begins"],
+      pieces.map((piece) => [
+        name(piece),
+        piece.group.number,
+        make("span.name", fileOf(piece)),
+        make("code", piece.sha256?.slice(0, 16)),
+      ]),
+    ),
   ];
 }

@@ -1,7 +1,8 @@
 // Draws surfaces with WebGL 2, and tells what lies under a pixel.
 //
-// A frame is {items, pixelsPerUnit, depth, detail}, with lengths in units of the scene's size. An item is
-// {surface, viewFromFile, size, color, scanColors, isGhost, side}; `side` marks a gap map, and says which way it faces.
+// A frame is {items, pixelsPerUnit, depth, nearest, detail}, with lengths in units of the scene's size.
+// An item is {surface, viewFromFile, size, color, scanColors, isGhost, side}.
+// `side` marks a gap map, and says which way it faces.
 
 import { chain, moved } from "math";
 import { sources } from "shaders";
@@ -39,7 +40,10 @@ export class Renderer {
     const [width, height] = [gl.drawingBufferWidth, gl.drawingBufferHeight];
     const target = gl.createFramebuffer();
     gl.bindFramebuffer(gl.FRAMEBUFFER, target);
-    const layers = [[gl.RGBA32UI, gl.COLOR_ATTACHMENT0], [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT]].map(([format, slot]) => {
+    const layers = [
+      [gl.RGBA32UI, gl.COLOR_ATTACHMENT0],
+      [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT],
+    ].map(([format, slot]) => {
       const layer = gl.createRenderbuffer();
       gl.bindRenderbuffer(gl.RENDERBUFFER, layer);
       gl.renderbufferStorage(gl.RENDERBUFFER, format, width, height);
@@ -57,7 +61,7 @@ export class Renderer {
     return item ? { item, point: moved(item.surface.fileFromSteps, found) } : null;
   }
 
-  #drawItem({ pixelsPerUnit, depth, detail }, item, owner = 0) {
+  #drawItem({ pixelsPerUnit, depth, nearest, detail }, item, owner = 0) {
     const { gl } = this;
     const { surface } = item;
     const isMap = item.side !== undefined;
@@ -66,17 +70,32 @@ export class Renderer {
     const count = isMap ? surface.count : Math.ceil(surface.count * detail);
     const color = item.isGhost ? GHOST.color : (item.color ?? GHOST.color);
     gl.uniformMatrix4fv(uniform("viewFromSteps"), true, chain(item.viewFromFile, surface.fileFromSteps).flat());
-    gl.uniform3f(uniform("clipFromView"), (2 * pixelsPerUnit) / gl.drawingBufferWidth, (-2 * pixelsPerUnit) / gl.drawingBufferHeight, 1 / depth);
-    gl.uniform3fv(uniform("color"), color.map((value) => value / 255));
+    gl.uniform3f(
+      uniform("clipFromView"),
+      (2 * pixelsPerUnit) / gl.drawingBufferWidth,
+      (-2 * pixelsPerUnit) / gl.drawingBufferHeight,
+      1 / depth,
+    );
+    gl.uniform3fv(
+      uniform("color"),
+      color.map((value) => value / 255),
+    );
     gl.uniform1f(uniform("scanColors"), item.scanColors && surface.colors && !item.isGhost ? 1 : 0);
     gl.uniform1f(uniform("discRadius"), ((surface.discRadius ?? 0) / item.size) * Math.sqrt(surface.count / count));
     gl.uniform1f(uniform("pixelsPerUnit"), pixelsPerUnit);
     gl.uniform1f(uniform("opacity"), item.isGhost ? GHOST.opacity : 1);
+    gl.uniform1f(uniform("nearest"), nearest);
     gl.uniform1f(uniform("side"), item.side ?? 0);
     gl.uniform1f(uniform("owner"), owner);
     this.#bind(surface);
     if (!surface.faces) gl.drawArrays(gl.POINTS, 0, count);
-    else gl.drawElements(gl.TRIANGLES, surface.faces.length, surface.faces instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT, 0);
+    else
+      gl.drawElements(
+        gl.TRIANGLES,
+        surface.faces.length,
+        surface.faces instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT,
+        0,
+      );
   }
 
   /** Switch to the program with these features. Returns the function that finds its uniforms. */
@@ -115,7 +134,11 @@ export class Renderer {
       gl.bindBuffer(target, gl.createBuffer());
       gl.bufferData(target, values, gl.STATIC_DRAW);
     };
-    const attributes = [[surface.positions, 3, gl.UNSIGNED_SHORT, false], [surface.normals, 4, gl.BYTE, true], [surface.colors, 3, gl.UNSIGNED_BYTE, true]];
+    const attributes = [
+      [surface.positions, 3, gl.UNSIGNED_SHORT, false],
+      [surface.normals, 4, gl.BYTE, true],
+      [surface.colors, 3, gl.UNSIGNED_BYTE, true],
+    ];
     attributes.forEach(([values, width, type, isFraction], location) => {
       if (!values) return;
       upload(gl.ARRAY_BUFFER, values);

@@ -6,7 +6,24 @@
 
 import { arePieces, groups } from "data";
 import { outline } from "gap_map";
-import { AXES, IDENTITY, add, chain, cross, inverse, length, mean, moved, perpendicular, rigid, rotation, scale, subtract, translation, unit } from "math";
+import {
+  AXES,
+  IDENTITY,
+  add,
+  chain,
+  cross,
+  inverse,
+  length,
+  mean,
+  moved,
+  perpendicular,
+  rigid,
+  rotation,
+  scale,
+  subtract,
+  translation,
+  unit,
+} from "math";
 
 const EXPLOSION = 1.2; // at the slider's end, a piece has moved out by this share of its distance from the centre
 const ELBOW_ROOM = 1.05; // radii between the middle of the view and that of a piece beside it
@@ -39,7 +56,9 @@ export function linkScene(link) {
   const apart = subtract(centres[1], centres[0]);
   const direction = length(apart) ? unit(apart) : AXES[0];
   const { normal, along } = contact ? outline(contact) : { normal: direction, along: perpendicular(direction) };
-  const view = arePieces ? rigid([normal, along, cross(normal, along)]) : chain(first.group.view, rigid(first.transform));
+  const view = arePieces
+    ? rigid([normal, along, cross(normal, along)])
+    : chain(first.group.view, rigid(first.transform));
   const [centre, radius] = [mean(centres), Math.max(first.radius, second.radius)];
 
   const opened = (piece, k, spread) => {
@@ -47,16 +66,21 @@ export function linkScene(link) {
     const place = add(centres[k], scale(subtract(goal, centres[k]), spread));
     const turn = arePieces ? rotation(along, ((k ? -1 : 1) * spread * Math.PI) / 2) : IDENTITY;
     const motion = chain(translation(place), turn, translation(scale(centres[k], -1)));
-    const map = contact && (arePieces || k === 0) && { surface: contact, pose: motion, side: arePieces ? 1 - 2 * k : 0 };
+    const map = contact &&
+      (arePieces || k === 0) && { surface: contact, pose: motion, side: arePieces ? 1 - 2 * k : 0 };
     return [part(piece, chain(motion, poses[k])), map].filter(Boolean);
   };
   const around = (piece, k) => {
     const fromGroup = chain(poses[k], inverse(piece.transform));
     const others = piece.group.members.filter((other) => other !== first && other !== second);
-    return k && first.group === second.group ? [] : others.map((other) => part(other, chain(fromGroup, other.transform), true));
+    return k && first.group === second.group
+      ? []
+      : others.map((other) => part(other, chain(fromGroup, other.transform), true));
   };
   const parts = (spread) => [
-    ...[first, second].flatMap((piece, k) => opened(piece, k, spread)).filter((one) => spread || !arePieces || one.piece),
+    ...[first, second]
+      .flatMap((piece, k) => opened(piece, k, spread))
+      .filter((one) => spread || !arePieces || one.piece),
     ...(spread || !arePieces ? [] : [first, second].flatMap(around)),
   ];
   const reach = [(1 + ELBOW_ROOM) * radius, ELBOW_ROOM * radius];

@@ -1,7 +1,11 @@
 // The view is orthographic, with x to the right, y down and z away, as in the picture.
 
 /** The gap map's colours: pieces that run into each other, that touch, and that lie apart. */
-export const GAP_COLORS = [[190, 40, 45], [250, 240, 175], [35, 90, 180]];
+export const GAP_COLORS = [
+  [190, 40, 45],
+  [250, 240, 175],
+  [35, 90, 180],
+];
 
 const glslColor = (color) => `vec3(${color}) / 255.0`;
 
@@ -36,7 +40,7 @@ void main() {
 
 const FRAGMENT = `
 uniform vec3 clipFromView;
-uniform float opacity;
+uniform float opacity, nearest;
 in vec3 inSteps, inView, tint;
 flat in vec3 discNormal;
 flat in float radius;
@@ -60,6 +64,7 @@ void main() {
   vec3 normal = normalize(cross(dFdx(inView), dFdy(inView)));
   normal = normal.z > 0.0 ? -normal : normal;
 #endif
+  if (inView.z < nearest) discard;
 #if defined(PICKING)
   result = uvec4(round(inSteps), owner);
 #elif defined(GAPS)

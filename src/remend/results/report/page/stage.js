@@ -7,7 +7,8 @@ import { moved } from "math";
 import { Renderer } from "renderer";
 
 const SLOW_FRAME = 40; // milliseconds: if frames take longer while the view moves, it draws fewer discs
-const LEAST_DETAIL = 1 / 16;
+const LEAST_DETAIL = 1 / 16; // of the discs
+const COARSE_DETAIL = 0.3; // below this, the view also has half as many pixels each way
 const REST = 250; // milliseconds without a change, after which the view is drawn in full
 const MOST_PIXEL_RATIO = 2;
 
@@ -18,8 +19,13 @@ let [isWaiting, detail, lastDrawn, restTimer, animation] = [false, 1, -Infinity,
 
 export let camera = null;
 
-const settings = () => ({ spread: Number(byId("spread").value), maps: byId("maps").checked, scanColors: byId("colors").checked });
-const pixelRatio = () => Math.min(devicePixelRatio, MOST_PIXEL_RATIO);
+const settings = () => ({
+  spread: Number(byId("spread").value),
+  cut: Number(byId("cut").value),
+  maps: byId("maps").checked,
+  scanColors: byId("colors").checked,
+});
+const pixelRatio = () => canvas.width / (canvas.clientWidth || 1);
 const currentFrame = (share = 1) => camera.frame(canvas.width, canvas.height, { ...settings(), detail: share });
 
 /** Show a scene. One with the same `subject` as the last keeps the viewpoint and the slider. */
@@ -30,12 +36,16 @@ export function show(scene) {
     camera = new Camera(scene);
     animation = null;
     byId("spread").value = scene.spread ?? 0;
+    byId("cut").value = 0;
   }
   byId("spread-name").textContent = scene.slider ?? "";
   byId("spread-tool").hidden = !scene.slider;
   byId("maps-tool").hidden = !scene.hasMaps;
   canvas.classList.toggle("picking", Boolean(scene.marks));
-  fill(byId("caption"), renderer ? scene.caption : "The 3D view needs WebGL 2, which this browser has turned off or lacks.");
+  fill(
+    byId("caption"),
+    renderer ? scene.caption : "The 3D view needs WebGL 2, which this browser has turned off or lacks.",
+  );
   redraw();
 }
 
@@ -64,7 +74,9 @@ export function pick(x, y) {
 /** Where a point of a piece's file appears on the canvas, in CSS pixels. */
 export function project(piece, point, frame = currentFrame()) {
   const [x, y] = moved(frame.items.find((item) => item.piece === piece).viewFromFile, point);
-  return [canvas.width / 2 + x * frame.pixelsPerUnit, canvas.height / 2 + y * frame.pixelsPerUnit].map((value) => value / pixelRatio());
+  return [canvas.width / 2 + x * frame.pixelsPerUnit, canvas.height / 2 + y * frame.pixelsPerUnit].map(
+    (value) => value / pixelRatio(),
+  );
 }
 
 /** A still picture of a scene, as a new canvas. */
@@ -98,7 +110,10 @@ function drawMoving(now) {
 }
 
 function draw(share) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.max(1, Math.round(size * pixelRatio())));
+  const ratio = Math.min(devicePixelRatio, MOST_PIXEL_RATIO) / (share < COARSE_DETAIL ? 2 : 1);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
+    Math.max(1, Math.round(size * ratio)),
+  );
   if (width !== canvas.width || height !== canvas.height) Object.assign(canvas, { width, height });
   const frame = currentFrame(share);
   renderer?.draw(frame);

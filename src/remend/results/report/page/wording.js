@@ -39,7 +39,10 @@ export function measuredIn(links) {
 export const name = (piece) => make("bdi.name", make("i", { style: `background: rgb(${piece.color})` }), piece.id);
 export const names = (some) => listed(some.map(name));
 export const pairName = (link) => [name(link.first), " – ", name(link.second)];
-export const tags = (link) => [link.pinned && make("span.tag", "pinned"), link.verified === false && make("span.tag", "unconfirmed")];
+export const tags = (link) => [
+  link.pinned && make("span.tag", "pinned"),
+  link.verified === false && make("span.tag", "unconfirmed"),
+];
 
 /** Rounded down, so that no join reads as surer than it is. */
 export const confidence = ({ confidence: value }) =>
@@ -48,7 +51,8 @@ export const confidence = ({ confidence: value }) =>
 export const headline =
   (joined.length
     ? `${pieces.length - loose.length} of ${counted(pieces.length, noun)} joined into ${counted(joined.length, "group")}`
-    : `No convincing join among ${counted(pieces.length, noun)}`) + (joined.length && loose.length ? `, ${loose.length} loose` : "");
+    : `No convincing join among ${counted(pieces.length, noun)}`) +
+  (joined.length && loose.length ? `, ${loose.length} loose` : "");
 
 export const unitNote = poses.unit ? "" : "Lengths are in the files' own unit.";
 
