@@ -71,6 +71,7 @@ def reading(folder: Path) -> None:
         compare(f"PLY cloud, {millions} million", folder / "cloud.ply", lambda path: trimesh.load(path, process=False))
         compare(f"PLY mesh, {millions} million", folder / "mesh.ply", lambda path: trimesh.load(path, process=False))
         compare(f"LAS, {millions} million", folder / "cloud.las", lambda path: laspy.read(path).xyz)
+        compare("  to its raw records", folder / "cloud.las", laspy.read)
 
 
 def tray(folder: Path, count: int) -> None:

@@ -29,7 +29,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
-        self.resize(1000, 640)
+        self.resize(860, 480)
 
     def call(self, method, **params):
         self.count += 1

@@ -13,9 +13,10 @@ from remend.geometry.sampling import face_vectors, sample_mesh
 from remend.geometry.shape import Shape
 from remend.jobs.threads import in_parallel
 
-_CLOUD_SAMPLES = 200_000  # for all clouds together: a page of 4 MB, which a laptop's graphics draw at full rate
+_CLOUD_SAMPLES = 200_000  # for all clouds together: a page of 4 MB
 _MESH_SAMPLES = 60_000  # for all meshes together, which are drawn as triangles and sampled only to be measured
-_FEWEST_SAMPLES = 800  # for one shape: fewer would not show a chip's faces
+_FEWEST_SAMPLES = 800  # for one cloud: fewer would not show a chip's faces
+_FEWEST_MESH_SAMPLES = 1500  # for one mesh: fewer would barely find the edges of a thin sherd
 _FACES_PER_SAMPLE = 10  # a large mesh is sampled from a random share of its faces
 _NEIGHBOURS = 10  # a point itself among them
 _PROBES = 200
@@ -55,8 +56,12 @@ def samples_of(shapes: Sequence[Shape], *, solid: bool) -> list[Samples]:
     cloud_points = sum(len(shape.points) for shape, size in zip(shapes, sizes, strict=True) if not size)
     drawn = []
     for shape, size in zip(shapes, sizes, strict=True):
-        count = _MESH_SAMPLES * size / sum(sizes) if size else _CLOUD_SAMPLES * len(shape.points) / cloud_points
-        drawn.append((_on_faces if size else _of_points)(shape, max(int(count), _FEWEST_SAMPLES), rng))
+        if size:
+            drawn.append(_on_faces(shape, max(int(_MESH_SAMPLES * size / sum(sizes)), _FEWEST_MESH_SAMPLES), rng))
+        else:
+            drawn.append(
+                _of_points(shape, max(_CLOUD_SAMPLES * len(shape.points) // cloud_points, _FEWEST_SAMPLES), rng)
+            )
     return in_parallel(lambda raw: _completed(*raw, solid=solid), drawn)
 
 

@@ -12,7 +12,7 @@ from remend.io.textures import point_colors
 from remend.results.contacts import Contact
 from remend.results.samples import Samples, area_of
 
-_TRIANGLES = 600_000  # for all meshes together: a page of 8 MB, which a laptop's graphics draw at full rate
+_TRIANGLES = 600_000  # for all meshes together: a page of 8 MB
 _FEWEST_TRIANGLES = 1000  # for one mesh
 _MOST_TRIANGLES = 100_000  # for one mesh, which then has indices of 16 bits
 _TRIANGLES_PER_CELL = 2.8  # for each square of surface as wide as a cell, which a slanting surface cuts more of

@@ -86,7 +86,7 @@ export function linkScene(link) {
   const reach = [(1 + ELBOW_ROOM) * radius, ELBOW_ROOM * radius];
   const things = [{ centre, radius, reach, view, slot: [0, 0], parts }];
   const slider = arePieces ? "Open" : "Apart";
-  return { subject: link, things, slider, spread: Number(arePieces && link.isMade), hasMaps: Boolean(contact) };
+  return { subject: link, things, slider, spread: arePieces && link.isMade ? 1 : 0, hasMaps: Boolean(contact) };
 }
 
 /** A group after `count` steps of gluing. `arrival.share` says how far the last piece has come. */

@@ -17,6 +17,8 @@ const shareText = (value) => `${Math.round(100 * value)}%`;
 /** The measurements that have a title of their own, in the order that they are shown. */
 export const MEASURES = new Map([
   ["overlap", ["Overlap", shareText]],
+  ["residual", ["Residual", lengthText]],
+  ["misclosure", ["Misclosure", lengthText]],
   ["contact_area", ["Contact area", areaText]],
   ["gap", ["Gap", lengthText]],
   ["penetration", ["Penetration", lengthText]],
