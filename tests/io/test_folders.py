@@ -116,3 +116,8 @@ def test_the_separate_surfaces_of_a_lone_mesh_are_its_pieces(tmp_path, lump, suf
     assert np.allclose(found[1].points[found[1].faces], pieces[1].points[pieces[1].faces], atol=1e-5)
     write(lump(), tmp_path / "other.ply")
     assert len(load_all(tmp_path)) == 2
+
+
+def test_a_floating_speck_is_not_taken_for_another_unit(lump):
+    specked = Shape(np.r_[lump(2).points, [[500.0, 0, 0]]])
+    assert not any(shape.notices for shape in load_all([lump(0), lump(1), specked]))

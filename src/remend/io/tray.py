@@ -10,6 +10,7 @@ from remend.geometry.shape import Shape
 
 _ROUNDING = 1e-4  # of a piece's size: how far saving it as text or float32 may move a point
 _PROBES = 500
+_BULK = (0.03, 0.97)  # quantiles between which a piece is measured, so that floating specks do not count
 _UNIT_STEP = 7.0  # a little under the smallest step between units in use: millimetres to centimetres
 _NO_CHIP = 200.0  # times smaller than the typical piece
 
@@ -75,7 +76,7 @@ def _coincide(one: np.ndarray, other: np.ndarray, slack: float) -> bool:
 def _out_of_scale(shapes: Sequence[Shape]) -> Iterator[tuple[int, float]]:
     """A unit scales a piece's size and its point spacing alike, whereas a chip is small but as finely scanned."""
     probes = [shape.points[:: len(shape.points) // _PROBES + 1] for shape in shapes]
-    sizes = [float(np.linalg.norm(np.ptp(points, axis=0))) for points in probes]
+    sizes = [float(np.linalg.norm(np.diff(np.quantile(points, _BULK, axis=0), axis=0))) for points in probes]
     usual = median_low(sizes)
     for index, size in enumerate(sizes):
         if not size or not usual or 1 / _UNIT_STEP < size / usual < _UNIT_STEP:
