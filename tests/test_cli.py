@@ -10,7 +10,7 @@ from PIL import Image
 # Any import of these fails, as it would in an install without extras.
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "onnx", "safetensors", "pye57"]))
+sys.modules.update(dict.fromkeys(["torch", "onnx", "safetensors", "pye57", "distributed"]))
 from remend.cli import main
 main()
 """
@@ -64,6 +64,13 @@ def test_training_without_its_extra_names_the_extra(tmp_path, network):
     run = remend("train", network, "-o", tmp_path)
     assert run.returncode == 2
     assert "[train]" in run.stderr
+
+
+def test_a_scheduler_without_its_extra_names_the_extra(tmp_path):
+    trimesh.creation.box().export(tmp_path / "box.ply")
+    run = remend("assemble", tmp_path / "box.ply", "-o", tmp_path / "out", "--scheduler", "tcp://127.0.0.1:8786")
+    assert run.returncode == 2
+    assert "[cluster]" in run.stderr
 
 
 def test_help_imports_nothing_heavy():

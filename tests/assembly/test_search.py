@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from remend.assembly.bench import bench_of
 from remend.assembly.bodies import Proposal, between, body_of
-from remend.assembly.clouds import clouds_of
+from remend.assembly.clouds import cloud_of
 from remend.assembly.evidence import as_touch, measures
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.join_score import Judge
 from remend.assembly.search import search
+from remend.assembly.shortlist import shortlist
 from remend.assembly.surfaces import surface_of
+from remend.assembly.tray import Tray
 from remend.geometry.neighbours import k_nearest
-from remend.geometry.poses import displacement, inverse, rigid
+from remend.geometry.poses import displacement, inverse, moved, rigid
 from remend.geometry.shape import Shape
 
 
@@ -72,7 +76,8 @@ def test_a_wrong_join_is_undone_and_the_piece_placed_again(column, bench):
             return odds
 
     judge = Hasty()
-    (group,) = search(bench.pieces, judge)
+    search(tray := Tray(bench.pieces, judge))
+    (group,) = tray.bodies
     assert judge.misled
     for piece in range(1, 5):
         points = bench.pieces[piece].sites.solid.points
@@ -82,12 +87,41 @@ def test_a_wrong_join_is_undone_and_the_piece_placed_again(column, bench):
 @pytest.mark.parametrize("noise", [0.001, 0.002])
 def test_noise_is_measured(column, rng, noise):
     piece = max(column, key=lambda piece: len(piece.points))
-    (cloud,), _ = clouds_of([Shape(piece.points + rng.normal(scale=noise, size=piece.points.shape), piece.normals)])
+    cloud = cloud_of(Shape(piece.points + rng.normal(scale=noise, size=piece.points.shape), piece.normals), 0.003)
     assert cloud.noise == pytest.approx(noise, rel=0.3)
 
 
 def test_estimated_normals_point_out_of_both_sides_of_a_thin_wall(breaking):
     sherd = breaking("roof_tile", 2, 0.006, spacing=0.003)[0]
-    (cloud,), _ = clouds_of([Shape(sherd.points)])
+    cloud = cloud_of(Shape(sherd.points), 0.002)
     source = k_nearest(sherd.points, cloud.points + cloud.centre, 1)[1][:, 0]
     assert np.mean((cloud.normals * sherd.normals[source]).sum(axis=1) > 0) > 0.97
+
+
+def test_colour_that_runs_across_a_seam_counts_for_the_join(column, bench):
+    pair, _ = closest_pair(bench, column)
+
+    def seam_with(shift):
+        pieces = []
+        for piece, offset in zip(pair, (0, shift), strict=True):
+            stripes = 120 + 80 * np.sin(30 * (moved(column.transforms[piece], column[piece].points) + offset))
+            pieces.append(replace(column[piece], colors=stripes.astype(np.uint8)))
+        painted = bench_of(pieces)
+        pose = painted.between_pieces(0, 1, inverse(column.transforms[pair[1]]) @ column.transforms[pair[0]])
+        bodies = [body_of(painted.pieces, {piece: np.eye(4)}) for piece in range(2)]
+        seam = as_touch(measures(bodies[0].sites, bodies[1].model, pose[None], 5000)[0]).seam
+        return seam.color_scatter, Judge().score([Proposal(*bodies, pose)])[0]
+
+    (matched, odds), (mismatched, lower_odds) = seam_with(0), seam_with(0.1)
+    assert matched < mismatched / 2
+    assert odds > lower_odds
+
+
+def test_the_shortlist_grows_linearly_and_comes_to_an_end(bench):
+    bodies = [body_of(bench.pieces, {piece % 5: np.eye(4)}) for piece in range(500)]
+    pairs = [
+        (source, target) for source, targets in enumerate(shortlist(bodies, lambda *_: True)) for target in targets
+    ]
+    assert 20 * 500 <= len(pairs) <= 40 * 500
+    assert all(source < target and source % 5 == target % 5 for source, target in pairs)
+    assert not any(shortlist(bodies, lambda *_: False))

@@ -5,36 +5,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.clouds import Cloud, clouds_of
+from remend.assembly.clouds import Cloud, cloud_of, finest_spacing, working_unit
 from remend.assembly.pieces import Piece, piece_of
 from remend.geometry.poses import inverse, rigid
 from remend.geometry.shape import Shape
+from remend.io.textures import point_colors
+from remend.jobs.cache import Cache, Packing, digest
 from remend.jobs.threads import in_parallel
 
 
 class Bench(NamedTuple):
-    """Each input three times: as given, as an oriented cloud, and as sites to match."""
+    """Each input as given, as an oriented cloud, as sites to match, and as a digest of its content."""
 
     shapes: Sequence[Shape]
     clouds: list[Cloud]
     pieces: list[Piece]
+    keys: list[int]
     unit: float
 
     def from_file(self, piece: int, pose: np.ndarray) -> np.ndarray:
         """Turn anything_from_piece, in working units, into anything_from_file, in the files' unit."""
         return rigid(pose[:3, :3], pose[:3, 3] * self.unit) @ rigid(None, -self.clouds[piece].centre)
 
+    def from_piece(self, piece: int, pose: np.ndarray) -> np.ndarray:
+        """The inverse of `from_file`."""
+        pose = pose @ rigid(None, self.clouds[piece].centre)
+        return rigid(pose[:3, :3], pose[:3, 3] / self.unit)
+
     def between_files(self, source: int, target: int, target_from_source: np.ndarray) -> np.ndarray:
         return inverse(self.from_file(target, np.eye(4))) @ self.from_file(source, target_from_source)
 
     def between_pieces(self, source: int, target: int, target_from_source: np.ndarray) -> np.ndarray:
         """The inverse of `between_files`."""
-        pose = self.from_file(target, np.eye(4)) @ target_from_source @ inverse(self.from_file(source, np.eye(4)))
-        return rigid(pose[:3, :3], pose[:3, 3] / self.unit)
+        return self.from_piece(source, self.from_file(target, np.eye(4)) @ target_from_source)
 
 
-def bench_of(shapes: Sequence[Shape]) -> Bench:
-    clouds, unit = clouds_of(shapes)
-    return Bench(
-        shapes, clouds, in_parallel(lambda cloud: piece_of(cloud, unit), clouds, label="Finding fractures"), unit
-    )
+def bench_of(shapes: Sequence[Shape], cache: Cache | None = None) -> Bench:
+    cache = cache or Cache()
+    contents = in_parallel(lambda shape: digest(shape.points, shape.normals, shape.faces, point_colors(shape)), shapes)
+    finest = cache.steady("finest", finest_spacing(shapes))
+    keys = [digest(content, finest) for content in contents]
+    jobs = [(shape, finest) for shape in shapes]
+    clouds = cache.results(cloud_of, jobs, keys, Packing(tuple, Cloud), "Reading surfaces")
+
+    unit = cache.steady("unit", working_unit(clouds, finest))
+    keys = [digest(key, unit) for key in keys]
+    packing = Packing(Piece.packed, Piece.unpacked)
+    pieces = cache.results(piece_of, [(cloud, unit) for cloud in clouds], keys, packing, "Finding fractures")
+    return Bench(shapes, clouds, pieces, contents, unit)

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ Layout = dict[int, np.ndarray]  # piece → body_from_piece
 
 _SETTLING_WIDTHS = (1.2, 0.7, 0.4)
 _LINK_SITES = 1500
+_PROBE_STRIDE = 12  # most pieces whose bounding spheres meet do not touch, and a few points show it
 _BURIED_GAP = 1.8
 _BURIED_ASIDE = 1.1
 _BURIED_RIM = 2.6
@@ -37,11 +38,11 @@ class Body:
     _frames: dict[tuple[Cue, float], Frames] = field(default_factory=dict)
     _tables: dict[tuple[Cue, float], Table] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def anchor(self) -> int:
         return min(self.layout)
 
-    @property
+    @cached_property
     def open_area(self) -> float:
         return float(self.sites.face.fractured.sum())
 
@@ -75,11 +76,12 @@ def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:
     for first, second in neighbours(pieces, layout):
         for own, other in ((first, second), (second, first)):
             _bury(pieces[own].sites, pieces[other].model, between(layout, own, other), *exposed[own])
-    kinds = [
-        together([placed(selected(pieces[member].sites[k], exposed[member][k]), layout[member]) for member in layout])
-        for k in range(len(Sites._fields))
-    ]
-    sites = Sites(*kinds)
+
+    def showing(column: int) -> Any:
+        kinds: Any = ((pieces[member].sites[column], exposed[member][column], pose) for member, pose in layout.items())
+        return together([placed(selected(kind, chosen), pose) for kind, chosen, pose in kinds])
+
+    sites = Sites(*map(showing, range(len(Sites._fields))))
     centre = sites.face.points.mean(axis=0) if len(sites.face.points) else np.zeros(3)
     for kind in sites:
         kind.points[:] -= centre
@@ -98,7 +100,7 @@ def neighbours(pieces: Sequence[Piece], layout: Layout) -> list[tuple[int, int]]
     centres = np.array([layout[member][:3, 3] for member in members])
     radii = np.array([pieces[member].radius for member in members])
     near = np.linalg.norm(centres[:, None] - centres, axis=2) < radii[:, None] + radii + _BURIED_GAP
-    return [(members[i], members[j]) for i, j in combinations(range(len(members)), 2) if near[i, j]]
+    return [(members[i], members[j]) for i, j in np.argwhere(np.triu(near, 1)).tolist()]
 
 
 def settled(pieces: Sequence[Piece], layout: Layout) -> Layout:
@@ -133,6 +135,11 @@ def relaxed(layout: Layout, links: Sequence[Link]) -> Layout:
 @kernel
 def _bury(source: Sites, target: Model, pose: np.ndarray, solid: np.ndarray, face: np.ndarray, rim: np.ndarray) -> None:
     """Clear the flags of the source's sites that the target covers."""
+    within_reach = False
+    for i in range(0, len(solid), _PROBE_STRIDE):
+        within_reach |= nearest(target.solid_grid, move(pose, row(source.solid.points, i))) != NOTHING
+    if not within_reach:
+        return
     for points, normals, exposed in (
         (source.solid.points, source.solid.normals, solid),
         (source.face.points, source.face.normals, face),

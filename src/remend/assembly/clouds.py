@@ -1,6 +1,8 @@
 """From scans as they come to oriented points, and the one length in which a whole tray is measured."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +15,23 @@ from remend.geometry.repair import clean_mesh
 from remend.geometry.sampling import face_vectors, sample_mesh, spacing
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels
+from remend.io.textures import point_colors
 from remend.jobs.threads import in_parallel
 
 _TRAY_POINTS = 40_000  # working points: about 0.6% of the diagonal apart on one object
 _PIECE_POINTS = 2_200  # on average, where that makes more
 _OVERSAMPLING = 5  # cloud points for each working point, where the scan has them
 _SURVEY_POINTS = 20_000  # few enough that they lie farther apart than a scanner's noise
+_SURVEY_FACES = 200_000
 _FEWEST_SAMPLES = 100
 _POINTS_ACROSS_A_WALL = 2.0
 _FINEST_FOR_WALLS = 0.65  # of the budget's unit
+_FINEST_FOR_SCANS = 0.85  # of their spacing
+_ENOUGH_NORMALS = 0.95  # share of the points
 _SPECK = 0.05  # of the points of the largest connected part
 _WALL_PROBES = 32
+
+_meshes_at_once = Semaphore(2)  # cleaning a large mesh takes several times its size in memory
 
 
 class Cloud(NamedTuple):
@@ -31,6 +39,7 @@ class Cloud(NamedTuple):
 
     points: np.ndarray
     normals: np.ndarray
+    colors: np.ndarray  # from 0 to 1; empty if the scan has none
     centre: np.ndarray
     spacing: float
     noise: float
@@ -41,53 +50,65 @@ class Cloud(NamedTuple):
         return len(self.points) * self.spacing**2
 
 
-def clouds_of(shapes: Sequence[Shape]) -> tuple[list[Cloud], float]:
-    """Each shape as a cloud, and the working unit: the spacing at which the tray is matched."""
+def finest_spacing(shapes: Sequence[Shape]) -> float:
+    """How closely the tray's clouds need to be sampled."""
     area = sum(in_parallel(_area, shapes))
-    unit = np.sqrt(area / max(_TRAY_POINTS, _PIECE_POINTS * len(shapes)))
-    clouds = in_parallel(lambda shape: cloud_of(shape, unit / np.sqrt(_OVERSAMPLING)), shapes, label="Reading surfaces")
+    return float(np.sqrt(area / max(_TRAY_POINTS, _PIECE_POINTS * len(shapes)) / _OVERSAMPLING))
+
+
+def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
+    """The spacing at which the tray is matched: finer for thin walls, but never much finer than the scans."""
 
     def typical(values: list[float]) -> float:
         return float(np.quantile(values, 0.5, weights=[cloud.area for cloud in clouds], method="inverted_cdf"))
 
+    unit = finest * np.sqrt(_OVERSAMPLING)
     unit = np.clip(typical([cloud.wall for cloud in clouds]) / _POINTS_ACROSS_A_WALL, _FINEST_FOR_WALLS * unit, unit)
-    return clouds, float(max(unit, 0.85 * typical([cloud.spacing for cloud in clouds])))
+    return float(max(unit, _FINEST_FOR_SCANS * typical([cloud.spacing for cloud in clouds])))
 
 
 def cloud_of(shape: Shape, finest: float) -> Cloud:
     """The shape's surface as points no closer than `finest`, without specks, and with outward normals."""
-    points, normals = _samples(shape, finest)
+    samples = _samples(shape, finest)
+    points, normals = samples.points, samples.normals
     centre = np.median(points, axis=0)
     points = points - centre
     step = spacing(points)
     attached = _attached(points, max(3 * step, 4 * finest))
     points = points[attached]
     normals = outward_normals(points, None if normals is None else normals[attached], step)
-    return Cloud(points, normals, centre, step, noise_level(points, normals), _wall(points, normals, step))
+    colors = np.empty((0, 3), np.float32)
+    # One flat colour is a viewer's label for the piece, not the object's own.
+    if samples.colors is not None and (samples.colors != samples.colors[0]).any():
+        colors = samples.colors[attached] / np.float32(255)
+    return Cloud(points, normals, colors, centre, step, noise_level(points, normals), _wall(points, normals, step))
 
 
 def _area(shape: Shape) -> float:
     if shape.faces is not None:
-        return float(np.linalg.norm(face_vectors(shape.points, shape.faces), axis=1).sum())
+        faces = shape.faces[_some(len(shape.faces), _SURVEY_FACES)]
+        return float(np.linalg.norm(face_vectors(shape.points, faces), axis=1).mean() * len(shape.faces))
     points = shape.points[_some(len(shape.points), _SURVEY_POINTS)]
     points = points[_distinct(points)]
     return len(points) * spacing(points) ** 2
 
 
-def _samples(shape: Shape, finest: float) -> tuple[np.ndarray, np.ndarray | None]:
+def _samples(shape: Shape, finest: float) -> Shape:
     count = max(_FEWEST_SAMPLES, int(_area(shape) / finest**2))
     if shape.faces is not None:
-        mesh = clean_mesh(shape)
-        assert mesh.faces is not None
-        return sample_mesh(mesh.points, mesh.faces, count, np.random.default_rng(0))[:2]
+        with _meshes_at_once:
+            mesh = clean_mesh(Shape(shape.points, faces=shape.faces, colors=point_colors(shape)))
+            assert mesh.faces is not None
+            points, normals, faces = sample_mesh(mesh.points, mesh.faces, count, np.random.default_rng(0))
+            return Shape(points, normals, colors=None if mesh.colors is None else mesh.colors[mesh.faces[faces, 0]])
     chosen = _some(len(shape.points), count)
-    chosen = chosen[_distinct(shape.points[chosen])]
-    if shape.normals is not None:
-        normals = normalised(np.nan_to_num(shape.normals[chosen], posinf=0, neginf=0))
-        present = normals.any(axis=1)
-        if present.mean() > 0.95:
-            return shape.points[chosen[present]], normals[present]
-    return shape.points[chosen], None
+    samples = shape.with_points(chosen[_distinct(shape.points[chosen])])
+    if samples.normals is not None:
+        normals = normalised(samples.normals)
+        present = np.flatnonzero(normals.any(axis=1))
+        if len(present) > _ENOUGH_NORMALS * len(normals):
+            return replace(samples, normals=normals).with_points(present)
+    return replace(samples, normals=None)
 
 
 def _some(total: int, count: int) -> np.ndarray:

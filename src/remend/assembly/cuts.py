@@ -4,74 +4,74 @@ Its joins, strongest first, form a tree. Removing one join of the tree cuts the 
 touches across that cut is evidence for or against the two parts belonging together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
 
-from remend.assembly.bodies import Layout, Proposal, between, body_of, neighbours
-from remend.assembly.evidence import Touch, as_touch, measures, snugness
-from remend.assembly.join_score import Judge
+from remend.assembly.bodies import Layout, Proposal, between, body_of
+from remend.assembly.evidence import Touch, snugness
+from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
+from remend.assembly.touches import clashes, overlap, touches_of
+from remend.geometry.poses import inverse
 from remend.jobs.threads import in_parallel
 
-_SITES = 2500
-_LEAST_CONTACT = 4.0  # square units, or units of seam: less is a corner that merely touches
+Pair = tuple[int, int]
+
+_WITNESSES = 6  # pairs that speak for a cut, and as many that speak against it
 
 
 class Cut(NamedTuple):
-    join: tuple[int, int]
+    join: Pair
     side: frozenset[int]  # the pieces that go with the first of `join`
-    across: frozenset[int]  # the pieces that touch the other side
     log_odds: float = np.nan
 
-
-def touch_between(pieces: Sequence[Piece], layout: Layout, first: int, second: int) -> Touch | None:
-    """How two members meet, if they do."""
-    pose = between(layout, first, second)
-    touch = as_touch(measures(pieces[first].sites, pieces[second].model, pose[None], _SITES)[0])
-    return touch if touch.contact.facing + touch.seam.length >= _LEAST_CONTACT else None
-
-
-def touches_of(pieces: Sequence[Piece], layout: Layout) -> dict[tuple[int, int], Touch]:
-    return {pair: touch for pair in neighbours(pieces, layout) if (touch := touch_between(pieces, layout, *pair))}
+    def parts(self, pair: Pair) -> bool:
+        return (pair[0] in self.side) != (pair[1] in self.side)
 
 
 def judged_cuts(pieces: Sequence[Piece], layout: Layout, judge: Judge) -> list[Cut]:
+    touches = touches_of(pieces, layout)
+    snuggest = sorted(touches, key=lambda pair: -snugness(touches[pair]))
+    clashing = sorted((pair for pair in touches if clashes(touches[pair])), key=lambda pair: -overlap(touches[pair]))
+
+    def score(cut: Cut, members: Collection[int]) -> float:
+        return float(judge.score([_proposal_across(pieces, layout, cut, members)])[0])
+
     def judged(cut: Cut) -> Cut:
-        return cut._replace(log_odds=float(judge.score([_proposal_across(pieces, layout, cut)])[0]))
+        odds = score(cut, cut.join)
+        against = [pair for pair in clashing if cut.parts(pair)][:_WITNESSES]
+        # A join that is sure by itself, and that nothing contradicts, needs no further witnesses.
+        if odds < SURE or against:
+            members = set(cut.join).union(*against, *[pair for pair in snuggest if cut.parts(pair)][:_WITNESSES])
+            odds = score(cut, members) if len(members) > len(cut.join) else odds
+        return cut._replace(log_odds=odds)
 
-    return in_parallel(judged, _cuts_of(pieces, layout))
+    return in_parallel(judged, _cuts_of(sorted(layout), touches))
 
 
-def _cuts_of(pieces: Sequence[Piece], layout: Layout) -> list[Cut]:
-    members, touches = sorted(layout), touches_of(pieces, layout)
-    weakness = np.full((len(members),) * 2, 2.0)  # a member that touches nothing still hangs in the tree
+def _cuts_of(members: list[int], touches: Mapping[Pair, Touch]) -> Iterator[Cut]:
+    node = {member: index for index, member in enumerate(members)}
+    weakness = sparse.dok_array((len(members),) * 2)
+    weakness[0, 1:] = 2.0  # a member that touches nothing still hangs in the tree
     for (first, second), touch in touches.items():
-        weakness[members.index(first), members.index(second)] = 1 / (1 + snugness(touch))
-    tree = csgraph.minimum_spanning_tree(np.triu(weakness, 1)).toarray()
-    cuts = []
-    for first, second in np.argwhere(tree):
-        rest = tree.copy()
-        rest[first, second] = 0
-        part = csgraph.connected_components(rest > 0, directed=False)[1]
-        side, join = frozenset(np.array(members)[part == part[first]].tolist()), (members[first], members[second])
-        across = {piece for pair in [join, *touches] if (pair[0] in side) != (pair[1] in side) for piece in pair}
-        cuts.append(Cut(join, side, frozenset(across)))
-    return cuts
+        weakness[node[first], node[second]] = 1 / (1 + snugness(touch))
+    order, parents = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(weakness.tocsr()), 0, directed=False)
+    below = [frozenset([member]) for member in members]
+    for child in order[:0:-1]:
+        below[parents[child]] |= below[child]
+        yield Cut((members[child], members[parents[child]]), below[child])
 
 
-def _proposal_across(pieces: Sequence[Piece], layout: Layout, cut: Cut) -> Proposal:
-    """The two sides of a cut, as if one were being offered to the other."""
+def _proposal_across(pieces: Sequence[Piece], layout: Layout, cut: Cut, members: Collection[int]) -> Proposal:
+    """The `members` on the two sides of a cut, as if one side were being offered to the other."""
     sides = [
-        body_of(pieces, {piece: layout[piece] for piece in sorted(part)})
-        for part in (cut.across & cut.side, cut.across - cut.side)
+        body_of(pieces, {piece: layout[piece] for piece in sorted(members) if (piece in cut.side) == inside})
+        for inside in (True, False)
     ]
     source, target = sorted(sides, key=lambda body: body.open_area)
-    pose = (
-        target.layout[target.anchor]
-        @ between(layout, source.anchor, target.anchor)
-        @ np.linalg.inv(source.layout[source.anchor])
-    )
-    return Proposal(source, target, pose)
+    target_from_anchor = target.layout[target.anchor] @ between(layout, source.anchor, target.anchor)
+    return Proposal(source, target, target_from_anchor @ inverse(source.layout[source.anchor]))

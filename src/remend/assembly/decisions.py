@@ -11,13 +11,14 @@ from scipy.spatial.transform import Rotation
 
 from remend.assembly.bench import Bench
 from remend.assembly.bodies import Layout, Proposal, between, body_of
-from remend.assembly.cuts import touch_between
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import polished
 from remend.assembly.refining import refined
+from remend.assembly.touches import meets, touch_between
 from remend.geometry.poses import displacement, inverse, rigid
-from remend.results.constraints import Pin
+from remend.jobs.cache import digest
+from remend.results.constraints import Constraints, Pin
 
 _SNAPPING_WIDTHS = np.array([4.0, 3.0, 3.0, 2.0, 2.0, 1.5, 1.0])
 _SNAPPING_STARTS = 60
@@ -30,9 +31,11 @@ _AGREEING = 2.0  # units by which a loop of pins may fail to close
 class Fused(NamedTuple):
     """The pieces that the search sees, each of which stands for one or more inputs."""
 
+    inputs: Sequence[Piece]
     pieces: list[Piece]
     members: list[Layout]
-    pins: list[Pin]  # as kept: the rough ones are snapped
+    keys: list[int]
+    constraints: Constraints  # as kept: rough pins are snapped
     contradictions: list[str]
 
     def unfused(self, layout: Layout) -> Layout:
@@ -43,60 +46,59 @@ class Fused(NamedTuple):
         anchors = {piece: min(members) for piece, members in enumerate(self.members) if min(members) in layout}
         return self.unfused({piece: layout[k] @ inverse(self.members[piece][k]) for piece, k in anchors.items()})
 
+    def veto(self, layout: Layout, side: Collection[int]) -> bool:
+        """Whether a forbidden pair meets between the pieces of `side` and the rest of `layout`."""
+        if not self.constraints.forbidden:
+            return False
+        inputs, moving = self.unfused(layout), {member for piece in side for member in self.members[piece]}
+        across = (pair for pair in self.constraints.forbidden if len(moving.intersection(pair)) == 1)
+        return any(meets(touch_between(self.inputs, inputs, *pair)) for pair in across if inputs.keys() >= set(pair))
 
-def fused(bench: Bench, pins: Sequence[Pin], left_out: Collection[int], judge: Judge) -> Fused:
+
+def fused_by(bench: Bench, constraints: Constraints, copies: Collection[int]) -> Fused:
+    """`copies` of other inputs are left out, unless a pin names them."""
+    pins = [_snapped(bench, pin) if pin.rough else pin for pin in sorted(constraints.pins, key=lambda pin: pin.rough)]
     homes: list[Layout] = [{piece: np.eye(4)} for piece in range(len(bench.pieces))]
-    kept, contradictions = [], []
-    for pin in sorted(pins, key=lambda pin: pin.rough):
-        first, second = pin.first, pin.second
-        pose = bench.between_pieces(second, first, pin.first_from_second)
-        if pin.rough:
-            pose = _snapped(bench.pieces, second, first, pose, judge)
-        kept.append(Pin(first, second, bench.between_files(second, first, pose)) if pin.rough else pin)
-        if homes[first] is not homes[second]:
-            into_first = homes[first][first] @ pose @ inverse(homes[second][second])
-            for piece, own in list(homes[second].items()):
-                homes[first][piece], homes[piece] = into_first @ own, homes[first]
-        elif (
-            displacement(pose, between(homes[first], second, first), bench.pieces[second].sites.solid.points)
-            > _AGREEING
-        ):
-            contradictions.append(
-                f"The pin of {bench.shapes[first].name} and {bench.shapes[second].name} is not kept: "
-                "other pins already hold the two in another pose."
-            )
+    contradictions = [
+        f"The pin of {bench.shapes[pin.first].name} and {bench.shapes[pin.second].name} is not kept: "
+        "other pins already hold the two in another pose."
+        for pin in pins
+        if not _pin_together(bench, pin, homes)
+    ]
     bodies = [
         body_of(bench.pieces, layout)
         for piece, layout in enumerate(homes)
-        if piece == min(layout) and piece not in left_out
+        if piece == min(layout) and (piece not in copies or len(layout) > 1)
     ]
     pieces = [Piece(body.sites, body.model, body.noise, body.spacing) for body in bodies]
-    return Fused(pieces, [body.layout for body in bodies], kept, contradictions)
+    keys = [_key(bench, body.layout, constraints) for body in bodies]
+    kept = Constraints(tuple(pins), constraints.forbidden)
+    return Fused(bench.pieces, pieces, [body.layout for body in bodies], keys, kept, contradictions)
 
 
-class Forbidding(Judge):
-    """Rejects every join of fused pieces that makes a forbidden pair of inputs touch."""
-
-    def __init__(self, inputs: Sequence[Piece], tray: Fused, forbidden: Collection[tuple[int, int]]) -> None:
-        self.inputs, self.tray, self.forbidden = inputs, tray, forbidden
-
-    def score(self, proposals: Sequence[Proposal]) -> np.ndarray:
-        return np.where([self._breaks_a_rule(proposal) for proposal in proposals], -np.inf, super().score(proposals))
-
-    def _breaks_a_rule(self, proposal: Proposal) -> bool:
-        source, target, pose = proposal
-        moving = {piece: pose @ own for piece, own in self.tray.unfused(source.layout).items()}
-        layout = self.tray.unfused(target.layout) | moving
-        return any(
-            touch_between(self.inputs, layout, first, second)
-            for first, second in self.forbidden
-            if first in layout and second in layout and (first in moving) != (second in moving)
-        )
+def _pin_together(bench: Bench, pin: Pin, homes: list[Layout]) -> bool:
+    """Merge the two pieces' layouts in `homes`. False if they are already one, in another pose."""
+    first, second = homes[pin.first], homes[pin.second]
+    pose = bench.between_pieces(pin.second, pin.first, pin.first_from_second)
+    if first is second:
+        points = bench.pieces[pin.second].sites.solid.points
+        return displacement(pose, between(first, pin.second, pin.first), points) < _AGREEING
+    first_from_second = first[pin.first] @ pose @ inverse(second[pin.second])
+    for piece, own in second.items():
+        first[piece], homes[piece] = first_from_second @ own, first
+    return True
 
 
-def _snapped(pieces: Sequence[Piece], moving: int, fixed: int, pose: np.ndarray, judge: Judge) -> np.ndarray:
+def _key(bench: Bench, members: Layout, constraints: Constraints) -> int:
+    """Changes with any decision about the members, so that a remembered search of them is made again."""
+    foes = sorted(bench.keys[k] for pair in constraints.forbidden if members.keys() & pair for k in pair)
+    return digest(*(bench.keys[member] for member in members), *members.values(), foes)
+
+
+def _snapped(bench: Bench, pin: Pin) -> Pin:
     """The best fit that ICP reaches from around a rough pose."""
-    source, target = (body_of(pieces, {piece: np.eye(4)}) for piece in (moving, fixed))
+    source, target = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in (pin.second, pin.first))
+    pose = bench.between_pieces(pin.second, pin.first, pin.first_from_second)
     rng = np.random.default_rng(0)
     turns, shifts = rng.normal(size=(2, _SNAPPING_STARTS, 3)) * np.linspace(0, 1, _SNAPPING_STARTS)[:, None]
     nudges = [
@@ -107,4 +109,5 @@ def _snapped(pieces: Sequence[Piece], moving: int, fixed: int, pose: np.ndarray,
     ]
     starts = refined(source.sites, target.model, pose @ nudges, _SNAPPING_WIDTHS, _SNAPPING_SITES)
     fits = polished([Proposal(source, target, start) for start in starts])
-    return fits[judge.score(fits).argmax()].pose
+    best = fits[Judge().score(fits).argmax()].pose
+    return Pin(pin.first, pin.second, bench.between_files(pin.second, pin.first, best))

@@ -63,6 +63,9 @@ class Seam(NamedTuple):
     roughness: float
     roughness_mismatch: float
     wall: float
+    tint: float  # the mean difference in colour; this and the next two are zero without colours
+    color_scatter: float  # what differs beyond that
+    color_pattern: float  # how much the source's own colour varies along the seam
 
 
 class Touch(NamedTuple):
@@ -85,8 +88,9 @@ def measures(source: Sites, target: Model, poses: np.ndarray, most: int) -> np.n
 
 def as_touch(table: np.ndarray) -> Touch:
     """Name the columns of `measures`, or the values of one row."""
-    contact, penetration, seam = np.split(table.T, [_PENETRATION_COLUMN, _SEAM_COLUMN])
-    return Touch(Contact(*contact), Penetration(*penetration), Seam(*seam))
+    columns = list(table.T)
+    contact, penetration = columns[:_PENETRATION_COLUMN], columns[_PENETRATION_COLUMN:_SEAM_COLUMN]
+    return Touch(Contact(*contact), Penetration(*penetration), Seam(*columns[_SEAM_COLUMN:]))
 
 
 def snugness(touch: Touch) -> float:
@@ -112,6 +116,11 @@ def _store(into: np.ndarray, first: int, values: tuple[float, ...]) -> None:
 def _bell(value: float, width: float) -> float:
     """A cheap window: 1 at zero, and 0 beyond twice the width."""
     return max(0.0, 1 - (value / (2 * width)) ** 2) ** 2
+
+
+@helper
+def _deviation(squared_sum: float, sum_of_squares: float, count: float) -> float:
+    return np.sqrt(max(0.0, sum_of_squares / count - squared_sum / count**2))
 
 
 @helper
@@ -153,7 +162,7 @@ def _contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Conta
         certain=stride * certain,
         gaping=stride * gaping,
         gap=gaps / count,
-        gap_scatter=np.sqrt(max(0.0, squares / count - (gaps / count) ** 2)),
+        gap_scatter=_deviation(gaps**2, squares, count),
         misalignment=misalignment / count,
         fine_match=fine[0] / np.sqrt(fine[1] * fine[2]),
         coarse_match=coarse[0] / np.sqrt(coarse[1] * coarse[2]),
@@ -200,6 +209,7 @@ def _penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> P
 def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
     length = flush = flusher = stranded = steps = gaps = gap_squares = folds = fold_squares = skews = 0.0
     wall_mismatch = roughness = roughness_mismatch = wall = 0.0
+    colored, color_squares, own_squares, color_gaps, own_colors = _NONE, 0.0, 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     rim, stride = source.rim, stride_for(len(source.rim.points), most)
     for i in range(0, len(rim.points), stride):
         point, own = move(pose, row(rim.points, i)), turn(pose, row(rim.normals, i))
@@ -220,6 +230,14 @@ def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
                 wall_mismatch += abs(rim.wall[i] - target.rim.wall[j]) / (rim.wall[i] + target.rim.wall[j])
                 roughness += rim.roughness[i]
                 roughness_mismatch += abs(rim.roughness[i] - target.rim.roughness[j])
+                color = row(rim.colors, i)
+                color_gap = subtract(color, row(target.rim.colors, j))
+                if not np.isnan(color_gap[0]):
+                    colored, color_gaps, own_colors = colored + 1, add(color_gaps, color_gap), add(own_colors, color)
+                    color_squares, own_squares = (
+                        color_squares + dot(color_gap, color_gap),
+                        own_squares + dot(color, color),
+                    )
                 continue
         under = subtract(point, scale(own, 0.5))
         j = nearest(target.face_grid, under)
@@ -234,7 +252,7 @@ def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
         stranded=stride * stranded,
         step=np.sqrt(steps / count),
         gap=gaps / count,
-        gap_scatter=np.sqrt(max(0.0, gap_squares / count - (gaps / count) ** 2)),
+        gap_scatter=_deviation(gaps**2, gap_squares, count),
         fold=np.sqrt(fold_squares / count),
         mean_fold=folds / count,
         skew=skews / count,
@@ -242,4 +260,7 @@ def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
         roughness=roughness / count,
         roughness_mismatch=roughness_mismatch / count,
         wall=wall / count,
+        tint=np.sqrt(dot(color_gaps, color_gaps)) / colored,
+        color_scatter=_deviation(dot(color_gaps, color_gaps), color_squares, colored),
+        color_pattern=_deviation(dot(own_colors, own_colors), own_squares, colored),
     )

@@ -6,37 +6,41 @@ import numpy as np
 from scipy.special import expit
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Layout, between, body_of
-from remend.assembly.cuts import Cut, touch_between, touches_of
+from remend.assembly.bodies import Body, Layout, between, body_of
+from remend.assembly.cuts import Cut
+from remend.assembly.decisions import Fused
 from remend.assembly.evidence import Touch, snugness
 from remend.assembly.join_score import freedom
+from remend.assembly.touches import meets, touch_between, touches_of
+from remend.assembly.tray import Tray
 from remend.results.arrangement import Candidate, Join
 from remend.results.constraints import Constraints
+
+_CANDIDATES = 3
 
 
 def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Constraints) -> Iterator[Join]:
     """Two pieces are as surely placed against each other as the weakest cut that parts them."""
     pinned = {(min(pin.first, pin.second), max(pin.first, pin.second)) for pin in constraints.pins}
-    touches = touches_of(bench.pieces, layout)
-    for pair in sorted(touches.keys() | {pair for pair in pinned if set(pair) <= layout.keys()}):
-        weakest = min(cut.log_odds for cut in cuts if (pair[0] in cut.side) != (pair[1] in cut.side))
+    touches = {pair: touch for pair, touch in touches_of(bench.pieces, layout).items() if meets(touch)}
+    held = {pair for pair in pinned if set(pair) <= layout.keys()}
+    afloat = {(min(cut.join), max(cut.join)) for cut in cuts if not any(map(cut.parts, [*touches, *held]))}
+    for pair in sorted(touches.keys() | held | afloat):
+        weakest = min(cut.log_odds for cut in cuts if cut.parts(pair))
         evidence = _evidence(bench, layout, *pair, touches[pair]) if pair in touches else {}
         yield Join(_names(bench, *pair), float(expit(weakest)), bool(weakest > 0), evidence, pair in pinned)
 
 
-def candidate_for(bench: Bench, loose: int, layout: Layout, log_odds: float) -> Candidate | None:
-    """A join that was not made, which would give `layout`. It is named for the piece that `loose` meets most."""
-    touches = {
-        other: touch
-        for other in layout
-        if other != loose and (touch := touch_between(bench.pieces, layout, loose, other))
-    }
-    if not touches:
-        return None
-    other = max(touches, key=lambda other: snugness(touches[other]))
-    pose = bench.between_files(other, loose, between(layout, other, loose))
-    evidence = _evidence(bench, layout, loose, other, touches[other])
-    return Candidate(_names(bench, loose, other), pose, float(expit(log_odds)), evidence)
+def candidates_for(bench: Bench, fused: Fused, tray: Tray, body: Body) -> Iterator[Candidate]:
+    """The best joins that were not made for a loose piece. Each is named for the piece that it would meet most."""
+    (loose,) = fused.unfused(body.layout)
+    for log_odds, joined in tray.rivals(body, _CANDIDATES):
+        layout = fused.unfused(joined)
+        touches = {other: touch_between(bench.pieces, layout, loose, other) for other in layout if other != loose}
+        other, touch = max(touches.items(), key=lambda item: snugness(item[1]))
+        pose = bench.between_files(other, loose, between(layout, other, loose))
+        evidence = _evidence(bench, layout, loose, other, touch)
+        yield Candidate(_names(bench, loose, other), pose, float(expit(log_odds)), evidence)
 
 
 def doubts_about(joins: Sequence[Join], constraints: Constraints, names: Sequence[str]) -> Iterator[str]:
@@ -55,12 +59,12 @@ def _names(bench: Bench, first: int, second: int) -> tuple[str, str]:
 
 
 def _evidence(bench: Bench, layout: Layout, first: int, second: int, touch: Touch) -> dict[str, float]:
-    source, target = sorted((first, second), key=lambda piece: bench.pieces[piece].radius)
-    bodies = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in (source, target))
+    pair = sorted((first, second), key=lambda piece: bench.pieces[piece].radius)
+    source, target = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in pair)
     lengths = {
         "gap": np.hypot(touch.contact.gap, touch.contact.gap_scatter),
         "penetration": touch.penetration.depth,
-        "freedom": freedom(*bodies, between(layout, source, target)).play * touch.contact.gap_scatter,
+        "freedom": freedom(source, target, between(layout, *pair)).play * touch.contact.gap_scatter,
         "seam_length": touch.seam.length,
         "seam_step": touch.seam.step,
     }

@@ -26,7 +26,7 @@ _ROUGHNESS = slice(0, 3)  # the shape features that are also given relative to t
 class Level(NamedTuple):
     """The network's input at one level. Nothing in it changes with the piece's pose."""
 
-    nodes: np.ndarray  # (n, 16) float32
+    nodes: np.ndarray  # (n, 14) float32
     edges: np.ndarray  # (n, NEIGHBOURS, 5) float32
     neighbours: np.ndarray  # (n, NEIGHBOURS)
     seeds: np.ndarray  # the nodes that go on to the next level
@@ -50,9 +50,8 @@ def levels_of(surface: Surface) -> list[Level]:
     for level in range(LEVELS):
         near = k_nearest(points, points, NEIGHBOURS + 1)[1][:, 1:].copy()
         shape, edges = _describe(points / 2**level, normals, near)
-        scan = np.tile([np.log(surface.noise + 0.01) + 3, surface.spacing], (len(points), 1))
         relative = shape[:, _ROUGHNESS] - np.median(shape[:, _ROUGHNESS], axis=0)
-        nodes = np.c_[shape, relative, log_wall - 2, np.log(1.0003 - coherence) / 2 + 2, scan].astype(np.float32)
+        nodes = np.c_[shape, relative, log_wall - 2, np.log(1.0003 - coherence) / 2 + 2].astype(np.float32)
         seeds, parents = clusters(points, normals, 1.7 * 2**level)
         levels.append(Level(nodes, edges, near, seeds, parents))
         sums = np.column_stack([np.bincount(parents, column) for column in np.c_[points, normals, log_wall].T])

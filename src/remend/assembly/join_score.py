@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SCORE = "join_score"
 SCREEN = "join_screen"
 MEMBERS = {SCREEN: 1, SCORE: 4}  # perceptrons
+SURE = 7.0  # log-odds
 _GLANCE_SITES = 250
 _SITES = 2500
 _TARGET_SITES = 12_000  # only a small part of a large target is near the join
@@ -82,7 +83,7 @@ def freedom(source: Body, target: Body, pose: np.ndarray) -> Freedom:
     probes = moved(pose, points[:: len(points) // _PROBES + 1])
     motion = np.concatenate([np.cross(probes[:, None], np.eye(3)), np.tile(np.eye(3), (len(probes), 1, 1))], axis=2)
     play = np.sqrt(abs(np.sum(motion @ give * motion)) / len(probes))
-    return Freedom(*shifts[:2] / amount, *1 / (turns[:0:-1] * amount), play)
+    return Freedom(shifts[0] / amount, shifts[1] / amount, 1 / (turns[2] * amount), 1 / (turns[1] * amount), play)
 
 
 def _setting(body: Body) -> Setting:

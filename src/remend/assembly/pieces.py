@@ -1,21 +1,26 @@
 """Prepares one scan for matching."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from remend.assembly.clouds import Cloud
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.rims import rim_of
-from remend.assembly.sites import Face, Model, Sites, Solid, model_of, selected
-from remend.assembly.surfaces import surface_of
+from remend.assembly.sites import Face, Model, Rim, Sites, Solid, model_of, selected
+from remend.assembly.surfaces import Surface, surface_of
 from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
-from remend.geometry.neighbours import Balls, balls, gather
+from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 
 _MAYBE_FRACTURED = 0.15  # a missed fracture cannot be matched at all, while a false one only costs time
 _FINE_RELIEF = 2.2
 _COARSE_RELIEF = 5.0
+_COLOR_INSET = 2.0  # from the rim, clear of chips and of the pale fracture
+_COLOR_SAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +36,26 @@ class Piece:
     def radius(self) -> float:
         return float(np.linalg.norm(self.sites.solid.points, axis=1).max())
 
+    def packed(self) -> list[Any]:
+        return [self.noise, self.spacing, *self.sites.solid, *self.sites.face, *self.sites.rim]
 
-def piece_of(cloud: Cloud, working_unit: float) -> Piece:
+    @staticmethod
+    def unpacked(noise: float, spacing: float, *columns: np.ndarray) -> "Piece":
+        rest = iter(columns)
+        sites = Sites(*(kind._make(islice(rest, len(kind._fields))) for kind in (Solid, Face, Rim)))  # type: ignore[arg-type]
+        return Piece(sites, model_of(sites), noise, spacing)
+
+
+def piece_of(
+    cloud: Cloud, working_unit: float, finder: Callable[[Surface], np.ndarray] = fracture_probability
+) -> Piece:
     surface = surface_of(cloud, working_unit)
-    solid = Solid(surface.points, surface.normals, fracture_probability(surface))
-    sites = Sites(solid, _face_of(solid), rim_of(solid, surface.wall))
+    solid = Solid(surface.points, surface.normals, finder(surface))
+    rim = rim_of(solid, surface.wall)
+    if len(cloud.colors):
+        near = k_nearest(cloud.points, (rim.points - _COLOR_INSET * rim.outwards) * working_unit, _COLOR_SAMPLES)[1]
+        rim.colors[:] = cloud.colors[near].mean(axis=1)
+    sites = Sites(solid, _face_of(solid), rim)
     return Piece(sites, model_of(sites), surface.noise, surface.spacing)
 
 

@@ -8,70 +8,74 @@ from scipy.spatial import cKDTree
 
 from remend.assembly.bench import Bench
 from remend.assembly.bodies import Layout, between, relaxed, seam_links
-from remend.assembly.clouds import Cloud
-from remend.assembly.cuts import touches_of
-from remend.assembly.pieces import Piece
 from remend.assembly.refining import OPPOSED
 from remend.assembly.sites import Model
+from remend.assembly.touches import touches_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn, unit
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
-from remend.geometry.neighbours import k_nearest
 from remend.geometry.pose_graph import Link
-from remend.geometry.poses import moved
-from remend.geometry.shape import Shape
+from remend.geometry.poses import moved, rigid
 from remend.jobs.threads import in_parallel
 
 _WIDTHS = (0.4, 0.3, 0.3)
-_PROBES = 1500  # points of one piece that are matched against all of its neighbour's
+_PROBES = 20_000  # of a piece's fracture points are matched against all of its neighbours'
+_PAIR_PROBES = 600
 _REACH = 1.5
+_FINER = 1.5  # times the points of its cloud, from which a scan's own points are worth using
+_VOTE = 2  # so that the full scans outvote the thinned ones
 
 
-class _Detail(NamedTuple):
-    """The points of a scan that lie on fracture, in working units."""
-
+class _Points(NamedTuple):
     points: np.ndarray
     normals: np.ndarray
 
 
+class _Detail:
+    """The points of a scan that lie on fracture, in working units. Their normals are those of its cloud."""
+
+    def __init__(self, bench: Bench, piece: int) -> None:
+        shape, cloud, model = bench.shapes[piece], bench.clouds[piece], bench.pieces[piece].model
+        self._normals, self._cloud = cloud.normals, None
+        if len(shape.points) > _FINER * len(cloud.points):
+            to_working = np.diag([*[1 / bench.unit] * 3, 1]) @ rigid(None, -cloud.centre)
+            points = moved(to_working, shape.points[_on_fracture(shape.points, to_working, model)])
+            self._cloud = _tree(cloud.points / bench.unit)
+        else:
+            chosen = _on_fracture(cloud.points / bench.unit, np.eye(4), model)
+            points, self._normals = cloud.points[chosen] / bench.unit, cloud.normals[chosen]
+        self.tree = _tree(points)
+        self.probes = self.at(np.arange(0, len(points), len(points) // _PROBES + 1))
+        self.probe_area = len(model.face.points) / max(1, len(self.probes.points))
+
+    def at(self, chosen: np.ndarray) -> _Points:
+        points = self.tree.data[chosen]
+        return _Points(points, self._normals[chosen if self._cloud is None else self._cloud.query(points)[1]])
+
+
 def polished_layout(bench: Bench, layout: Layout) -> Layout:
     """Seams still count as they did, since they alone hold a thin wall."""
-    shapes, clouds, pieces, working_unit = bench
-    pairs = list(touches_of(pieces, layout))
-    found = in_parallel(lambda k: _detail(shapes[k], clouds[k], pieces[k], working_unit), layout)
-    details = dict(zip(layout, found, strict=True))
-    trees = dict(
-        zip(layout, in_parallel(lambda detail: cKDTree(detail.points, balanced_tree=False), found), strict=True)
-    )
-
-    def probes(pair: tuple[int, int]) -> tuple[_Detail, float]:
-        """(some of the first piece's points that lie against the second, the area that each stands for)."""
-        detail = details[pair[0]]
-        against = np.flatnonzero(_on_fracture(detail.points, between(layout, *pair), pieces[pair[1]].model))
-        stride = len(against) // _PROBES + 1
-        area = stride * len(pieces[pair[0]].sites.face.points) / max(1, len(detail.points))
-        return _Detail(detail.points[against[::stride]], detail.normals[against[::stride]]), area
+    pairs = list(touches_of(bench.pieces, layout))
+    details = dict(zip(layout, in_parallel(partial(_Detail, bench), layout), strict=True))
 
     def link(pair: tuple[int, int], width: float) -> Link:
-        (source, area), pose, system = sources[pair], between(layout, *pair), np.zeros(SYSTEM_SHAPE)
-        partners = trees[pair[1]].query(moved(pose, source.points), distance_upper_bound=_REACH)[1]
-        _accumulate(source, details[pair[1]], partners, pose, width, system)
-        return Link(*pair, 2 * area * system)  # twice, so that the full scans outvote the thinned ones
+        source, target, pose = details[pair[0]], details[pair[1]], between(layout, *pair)
+        against = np.flatnonzero(_on_fracture(source.probes.points, pose, bench.pieces[pair[1]].model))
+        stride = len(against) // _PAIR_PROBES + 1
+        points, normals = (column[against[::stride]] for column in source.probes)
+        distances, partners = target.tree.query(moved(pose, points), distance_upper_bound=_REACH)
+        found, system = np.isfinite(distances), np.zeros(SYSTEM_SHAPE)
+        _accumulate(_Points(points[found], normals[found]), target.at(partners[found]), pose, width, system)
+        return Link(*pair, _VOTE * stride * source.probe_area * system)
 
-    sources = dict(zip(pairs, in_parallel(probes, pairs), strict=True))
     for width in _WIDTHS:
         links = in_parallel(partial(link, width=width), pairs)
-        layout = relaxed(layout, links + seam_links(pieces, layout, pairs, width))
+        layout = relaxed(layout, links + seam_links(bench.pieces, layout, pairs, width))
     return layout
 
 
-def _detail(shape: Shape, cloud: Cloud, piece: Piece, working_unit: float) -> _Detail:
-    """All of the scan's points where it has more than its cloud kept, each with the normal of the nearest kept one."""
-    finer = len(shape.points) > 1.5 * len(cloud.points)
-    points = shape.points - cloud.centre if finer else cloud.points
-    chosen = _on_fracture(points / working_unit, np.eye(4), piece.model)
-    normals = cloud.normals[k_nearest(cloud.points, points[chosen], 1)[1][:, 0] if finer else chosen]
-    return _Detail(points[chosen] / working_unit, normals)
+def _tree(points: np.ndarray) -> cKDTree:
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)
 
 
 @kernel
@@ -84,14 +88,14 @@ def _on_fracture(points: np.ndarray, pose: np.ndarray, model: Model) -> np.ndarr
 
 
 @kernel
-def _accumulate(
-    source: _Detail, target: _Detail, partners: np.ndarray, pose: np.ndarray, width: float, system: np.ndarray
-) -> None:
-    for i in range(len(partners)):
-        if partners[i] < len(target.points):
-            point, own = move(pose, row(source.points, i)), turn(pose, row(source.normals, i))
-            other = row(target.normals, partners[i])
-            if dot(own, other) < OPPOSED:
-                normal = unit(subtract(other, own))
-                gap = dot(subtract(point, row(target.points, partners[i])), normal)
-                add_plane(system, point, normal, gap, dot(own, other) ** 4 * robust_weight(gap, width))
+def _accumulate(source: _Points, target: _Points, pose: np.ndarray, width: float, system: np.ndarray) -> None:
+    for i in range(len(source.points)):
+        point, own, other = (
+            move(pose, row(source.points, i)),
+            turn(pose, row(source.normals, i)),
+            row(target.normals, i),
+        )
+        if dot(own, other) < OPPOSED:
+            normal = unit(subtract(other, own))
+            gap = dot(subtract(point, row(target.points, i)), normal)
+            add_plane(system, point, normal, gap, dot(own, other) ** 4 * robust_weight(gap, width))

@@ -8,7 +8,7 @@ import numpy as np
 from remend.assembly.bodies import Body, Proposal
 from remend.assembly.join_score import Judge
 from remend.assembly.refining import refined
-from remend.assembly.voting import PEAKS, Cue, mating, pairs_of, poses_from, vote
+from remend.assembly.voting import PEAKS, Cue, bases_of, mating, pairs_of, poses_from, vote
 
 _STEPS = (1.4, 2.2, 3.5, 5.5)  # between voting sites; few, so that a target's tables serve many sources
 _ROUGH_WIDTHS = np.array([2.0, 1.5, 1.0, 0.7, 0.5])
@@ -42,22 +42,25 @@ def propose(
 
 def polished(proposals: Sequence[Proposal]) -> list[Proposal]:
     """Proposals for one source, refined, without those that end where an earlier one does."""
-    if not proposals:
-        return []
-    source, targets = proposals[0].source, [proposal.target for proposal in proposals]
-    poses = np.concatenate(
-        [refined(source.sites, target.model, pose[None], _FINE_WIDTHS, _FINE_SITES) for _, target, pose in proposals]
-    )
-    kept = distinct(source, np.array([target.anchor for target in targets]), poses, len(poses))
-    return [Proposal(source, targets[k], poses[k]) for k in kept]
+    proposals = [
+        Proposal(source, target, refined(source.sites, target.model, pose[None], _FINE_WIDTHS, _FINE_SITES)[0])
+        for source, target, pose in proposals
+    ]
+    return [proposals[k] for k in distinct(proposals, len(proposals))]
 
 
-def distinct(source: Body, targets: np.ndarray, poses: np.ndarray, most: int) -> list[int]:
-    """The indices of the first `most` poses that do not repeat an earlier one on the same target."""
+def distinct(proposals: Sequence[Proposal], most: int) -> list[int]:
+    """The indices of the first `most` proposals for one source that do not repeat an earlier one."""
+    targets, poses = [target.anchor for _, target, _ in proposals], [pose for _, _, pose in proposals]
+    return _distinct(proposals[0].source, np.array(targets), np.array(poses), most) if proposals else []
+
+
+def _distinct(source: Body, targets: np.ndarray, poses: np.ndarray, most: int) -> list[int]:
     points = source.sites.solid.points
     probes = points[:: len(points) // 8 + 1]
     places = (poses[:, :3] @ np.c_[probes, np.ones(len(probes))].T).reshape(len(poses), 3 * len(probes))
-    fresh, kept = np.ones(len(poses), bool), []
+    fresh = np.ones(len(poses), bool)
+    kept: list[int] = []
     while len(kept) < most and fresh.any():
         kept.append(first := int(fresh.argmax()))
         rivals = np.flatnonzero(fresh & (targets == targets[first]))
@@ -75,18 +78,14 @@ def _voted(source: Body, targets: Sequence[Body], cue: Cue, effort: Effort, rng:
         return _Poses(np.empty(0, np.intp), np.empty((0, 4, 4)))
     references = rng.permutation(len(frames.points))[: effort.references]
     pairs = pairs_of(frames, references)
-    votes, sites, spins = map(
-        np.hstack, zip(*(vote(pairs, target.table(cue, step)) for target in targets), strict=True)
-    )
+    tables = [target.table(cue, step) for target in targets]
+    votes, sites, spins = map(np.hstack, zip(*(vote(pairs, table) for table in tables), strict=True))
     best = np.argsort(-votes, axis=1, kind="stable")[:, : effort.peaks]
     rows, columns = np.nonzero(np.take_along_axis(votes, best, axis=1))
     columns = best[rows, columns]
-    poses = np.empty((len(rows), 4, 4))
-    for target in np.unique(columns // PEAKS):
-        its = columns // PEAKS == target
-        at = rows[its], columns[its]
-        poses[its] = poses_from(frames, references[rows[its]], targets[target].frames(cue, step), sites[at], spins[at])
-    return _Poses(columns // PEAKS, poses)
+    owners = columns // PEAKS
+    bases = np.array([tables[owner].bases[site] for owner, site in zip(owners, sites[rows, columns], strict=True)])
+    return _Poses(owners, poses_from(bases_of(frames)[references[rows]], bases.reshape(-1, 4, 4), spins[rows, columns]))
 
 
 def _screened(source: Body, targets: Sequence[Body], found: _Poses, judge: Judge, keep: int) -> _Poses:
@@ -96,5 +95,5 @@ def _screened(source: Body, targets: Sequence[Body], found: _Poses, judge: Judge
         poses[its] = refined(source.sites, targets[target].model, found.poses[its], _ROUGH_WIDTHS, _ROUGH_SITES)
         odds[its] = judge.screen(source, targets[target], poses[its])
     order = np.argsort(-odds, kind="stable")
-    order = order[distinct(source, found.targets[order], poses[order], keep)]
+    order = order[_distinct(source, found.targets[order], poses[order], keep)]
     return _Poses(found.targets[order], poses[order])

@@ -22,8 +22,7 @@ _RIDGE = 0.6  # square units: shrinks the fitted curvature where the skin is nar
 def rim_of(solid: Solid, wall: np.ndarray) -> Rim:
     broken = solid.fractured > 0.5
     face, skin = selected(solid, broken), selected(solid, ~broken)
-    count = len(skin.points)
-    rim = Rim(np.empty((count, 3)), np.empty((count, 3)), np.empty((count, 3)), np.empty(count), np.empty(count))
+    rim = Rim.blank(len(skin.points))
     indices = balls(face.points, _FACE_WINDOW), balls(skin.points, _SKIN_WINDOW)
     found = _trace(face, skin, wall[~broken], *indices, np.empty(1024, np.int32), np.empty(1024), rim)
     return selected(rim, thin(rim.points[:found], rim.normals[:found], 0.8))

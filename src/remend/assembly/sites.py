@@ -15,6 +15,7 @@ from remend.geometry.poses import moved, turned
 
 # Rims are looked up this far above the skin, so that the two rims of a thin wall cannot be confused.
 _RIM_LIFT = 1.5
+_DIRECTIONS = {"normals", "outwards", "fine_relief", "coarse_relief"}
 
 
 class Solid(NamedTuple):
@@ -43,6 +44,12 @@ class Rim(NamedTuple):
     outwards: np.ndarray  # in the skin's plane, towards the missing neighbour
     roughness: np.ndarray  # of the skin's normals, in radians
     wall: np.ndarray
+    colors: np.ndarray  # of the skin; NaN if unknown
+
+    @staticmethod
+    def blank(count: int) -> "Rim":
+        points, normals, outwards, colors = np.full((4, count, 3), np.nan)
+        return Rim(points, normals, outwards, np.empty(count), np.empty(count), colors)
 
 
 class Sites(NamedTuple):
@@ -76,8 +83,8 @@ def selected(sites: Kind, chosen: np.ndarray) -> Kind:
 
 
 def placed(sites: Kind, pose: np.ndarray) -> Kind:
-    """Moved by `pose`. The first column is the points; every other column of vectors holds directions."""
-    return type(sites)(moved(pose, sites[0]), *(turned(pose, c) if c.ndim == 2 else c for c in sites[1:]))
+    directions = {name: turned(pose, getattr(sites, name)) for name in _DIRECTIONS.intersection(sites._fields)}
+    return sites._replace(points=moved(pose, sites.points), **directions)
 
 
 def together(parts: Sequence[Kind]) -> Kind:

@@ -58,6 +58,7 @@ class Table(NamedTuple):
     starts: np.ndarray
     entries: np.ndarray
     sites: int
+    bases: np.ndarray
 
 
 class Peaks(NamedTuple):
@@ -97,7 +98,8 @@ def pairs_of(frames: Frames, references: np.ndarray) -> Pairs:
 
 def table_of(frames: Frames) -> Table:
     pairs = pairs_of(frames, np.arange(len(frames.points)))
-    table = Table(np.zeros(_KEYS + 1, np.int32), np.empty(pairs.starts[-1], np.uint32), len(frames.points))
+    entries = np.empty(pairs.starts[-1], np.uint32)
+    table = Table(np.zeros(_KEYS + 1, np.int32), entries, len(frames.points), bases_of(frames))
     _sort_by_key(pairs, table)
     return table
 
@@ -109,19 +111,23 @@ def vote(pairs: Pairs, table: Table) -> Peaks:
     return peaks
 
 
-def poses_from(
-    source: Frames, references: np.ndarray, target: Frames, sites: np.ndarray, spins: np.ndarray
-) -> np.ndarray:
-    """(n, 4, 4) target_from_source that lay each reference on its site."""
-    return _bases(target, sites, spins) @ inverse(_bases(source, references, np.zeros(len(spins))))
-
-
-def _bases(frames: Frames, sites: np.ndarray, spins: np.ndarray) -> np.ndarray:
-    axes, tangents = frames.axes[sites], frames.tangents[sites]
-    tangents = np.cos(spins)[:, None] * tangents + np.sin(spins)[:, None] * np.cross(axes, tangents)
-    bases = np.tile(np.eye(4), (len(sites), 1, 1))
-    bases[:, :3] = np.stack([tangents, np.cross(axes, tangents), axes, frames.points[sites]], axis=2)
+def bases_of(frames: Frames) -> np.ndarray:
+    """(n, 4, 4) body_from_site, with x along the tangent and z along the axis."""
+    bases = np.tile(np.eye(4), (len(frames.points), 1, 1))
+    bases[:, :3] = np.stack([frames.tangents, np.cross(frames.axes, frames.tangents), frames.axes, frames.points], 2)
     return bases
+
+
+def poses_from(references: np.ndarray, sites: np.ndarray, spins: np.ndarray) -> np.ndarray:
+    """(n, 4, 4) target_from_source that lay the bases of references on those of sites."""
+    return sites @ _spun(spins) @ inverse(references)
+
+
+def _spun(spins: np.ndarray) -> np.ndarray:
+    turns = np.tile(np.eye(4), (len(spins), 1, 1))
+    turns[:, 0, 0] = turns[:, 1, 1] = np.cos(spins)
+    turns[:, 1, 0], turns[:, 0, 1] = np.sin(spins), -np.sin(spins)
+    return turns
 
 
 @helper

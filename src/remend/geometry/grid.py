@@ -9,6 +9,7 @@ from remend.geometry.compiled import Vector, helper, kernel
 _BLOCK_BITS = 3
 _BLOCK = 1 << _BLOCK_BITS  # cells along a block's side
 _WITHIN_BLOCK = _BLOCK - 1
+_SLAB_ROWS, _SLAB_COLUMNS = np.divmod(np.arange(_BLOCK**2, dtype=np.float32), _BLOCK)
 NOTHING = -1
 
 
@@ -30,7 +31,7 @@ def nearest_grid(points: np.ndarray, cell: float, reach: float) -> NearestGrid:
     in_cells = (points - origin) / cell - 0.5
     rows = _allot_blocks(in_cells, reach / cell, blocks)
     cells = np.full((rows, _BLOCK**3), NOTHING, np.int32)
-    _claim_cells(in_cells, reach / cell, blocks, cells, np.full(cells.shape, (reach / cell) ** 2, np.float32))
+    _claim_cells(in_cells, reach / cell, blocks, cells.ravel(), np.full(cells.size, (reach / cell) ** 2, np.float32))
     return NearestGrid((origin[0], origin[1], origin[2]), 1 / cell, blocks, cells)
 
 
@@ -85,12 +86,19 @@ def _claim_cells(points: np.ndarray, reach: float, blocks: np.ndarray, cells: np
     for point in range(len(points)):
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
         for i in _cell_span(x, reach):
-            for j in _cell_span(y, reach):
-                across = (i - x) ** 2 + (j - y) ** 2
-                if across >= reach**2:
-                    continue
-                for k in _cell_span(z, np.sqrt(reach**2 - across)):
-                    block, slot, squared = _block(blocks, i, j, k), _slot(i, j, k), across + (k - z) ** 2
-                    if squared < best[block, slot]:
-                        best[block, slot] = squared
-                        cells[block, slot] = point
+            radius = np.sqrt(max(0.0, reach**2 - (i - x) ** 2))
+            for j in _block_span(y, radius):
+                for k in _block_span(z, radius):
+                    first = blocks[i >> _BLOCK_BITS, j, k] * _BLOCK**3 + _slot(i, 0, 0)
+                    _claim_slab(cells, best, first, point, (x - i, y - j * _BLOCK, z - k * _BLOCK))
+
+
+@helper
+def _claim_slab(cells: np.ndarray, best: np.ndarray, first: int, point: int, offset: Vector) -> None:
+    """Tries a whole layer of a block, without a branch: vector instructions make that quicker than choosing cells."""
+    x, y, z = np.float32(offset[0]), np.float32(offset[1]), np.float32(offset[2])
+    for cell in range(_BLOCK**2):
+        slot, across, along = np.uint64(first + cell), _SLAB_ROWS[cell] - y, _SLAB_COLUMNS[cell] - z
+        squared = x * x + across * across + along * along
+        cells[slot] = np.int32(point) if squared < best[slot] else cells[slot]
+        best[slot] = min(squared, best[slot])

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-NODE_FEATURES = 16
+NODE_FEATURES = 14
 EDGE_FEATURES = 5
 WIDTHS = (24, 40, 56, 64, 64)
 MESSAGES = (16, 24, 40, 48, 48)

@@ -15,7 +15,8 @@ _ATTEMPTS = 40
 _CRUMB = 0.002  # of the volume being split: smaller islands are lost, as dust is
 _SMALLEST_PART = 0.025  # of the volume being split
 _SHELL = 0.12  # wall over width: thinner pieces crack across their wall
-_CHIP_SHARE = 0.2  # of cracks take off an end, not a half
+_HALF, _END, _FLAKE = (0.33, 0.5), (0.07, 0.25), (0.02, 0.09)  # shares of a piece's surface that a crack takes off
+_END_SHARE = 0.2  # of cracks
 _CONTACT_SAMPLES = 40_000
 
 
@@ -61,7 +62,9 @@ def adjacency(fragments: list[Fragment], rng: np.random.Generator) -> np.ndarray
 def _split(piece: Manifold, most: int, material: Material, rng: np.random.Generator) -> list[Manifold]:
     """Between two and `most` parts, or none if this crack gave slivers or too many."""
     points, faces, _ = mesh_of(piece)
-    piece_from_crack = _crack_frame(points, faces, wall_thickness(piece), rng)
+    flake = rng.random() < material.flaking
+    share = rng.uniform(*(_FLAKE if flake else _END if rng.random() < _END_SHARE else _HALF))
+    piece_from_crack = _crack_frame(points, faces, wall_thickness(piece), share, rng)
     # Booleans are ten times as fast when the cutter is upright, so it is the piece that turns.
     upright = piece.transform(inverse(piece_from_crack)[:3])
     low, high = np.reshape(upright.bounding_box(), (2, 3))[:, :2]
@@ -72,7 +75,8 @@ def _split(piece: Manifold, most: int, material: Material, rng: np.random.Genera
         for part in _islands(half)
         if part.volume() > _CRUMB * volume
     ]
-    return parts if 2 <= len(parts) <= most and min(map(Manifold.volume, parts)) > _SMALLEST_PART * volume else []
+    smallest = (_CRUMB if flake else _SMALLEST_PART) * volume
+    return parts if 2 <= len(parts) <= most and min(map(Manifold.volume, parts)) > smallest else []
 
 
 def _islands(solid: Manifold) -> list[Manifold]:
@@ -81,17 +85,18 @@ def _islands(solid: Manifold) -> list[Manifold]:
     return [solid] if any(part.volume() < -_CRUMB * solid.volume() for part in parts) else parts
 
 
-def _crack_frame(points: np.ndarray, faces: np.ndarray, wall: float, rng: np.random.Generator) -> np.ndarray:
+def _crack_frame(
+    points: np.ndarray, faces: np.ndarray, wall: float, share: float, rng: np.random.Generator
+) -> np.ndarray:
     """A frame on the crack, with z across it. Cracks tend to cross a piece's long axis."""
     samples, normals, _ = sample_mesh(points, faces, 400, rng)
     centre = samples.mean(axis=0)
     scatter = np.cov(samples.T)
     across = normalised(scatter @ rng.normal(size=3))
-    share = rng.uniform(0.07, 0.25) if rng.random() < _CHIP_SHARE else rng.uniform(0.33, 0.5)
     origin = centre + across * np.quantile((samples - centre) @ across, share)
     if wall < _SHELL * np.sqrt(12 * np.linalg.eigvalsh(scatter)[1]):
         on_crack = np.argsort(np.abs((samples - origin) @ across))[:40]
         facing = np.linalg.eigh(normals[on_crack].T @ normals[on_crack])[1][:, -1]
-        across = normalised(across - facing * (facing @ across + rng.normal(scale=0.15)))
+        across = normalised(across - facing * (facing @ across + rng.normal(scale=0.25)))
     sideways = normalised(np.cross(across, rng.normal(size=3)))
     return rigid(np.c_[sideways, np.cross(across, sideways), across], origin)

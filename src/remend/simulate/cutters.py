@@ -24,6 +24,7 @@ class Material:
     hurst: float  # small values put the relief in fine detail
     facet: float | None  # the width of flat facets, if any
     bend: float  # the slope of the crack's overall curve and of its kinks
+    flaking: float = 0.0  # the share of cracks that take off only a flake
 
     @staticmethod
     def draw(style: Style, rng: np.random.Generator) -> "Material":

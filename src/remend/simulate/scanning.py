@@ -1,5 +1,6 @@
 """What time and a scanner do to a fragment: wear, chips, blur, warp, holes and noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.poses import moved, normalised, random_pose
 from remend.geometry.sampling import clusters, face_vectors, sample_mesh, thin
 from remend.simulate.cracking import Fragment
-from remend.simulate.solids import bent, waves
+from remend.simulate.solids import bent, log_uniform, waves
 
 _OVERSAMPLING = 4  # raw samples for each point of a scan that is averaged
 _FEWEST_POINTS = 100
+_DIFFERENCE = 2e-4  # of the diagonal: the step over which slopes are taken
 _OTHER_SIDE = -0.5  # cosine beyond which a neighbour is on the far side of a wall
 
 
@@ -26,6 +28,7 @@ class Scanner:
     noise: float = 0.0
     wear: float = 0.0  # the radius to which edges are rounded; fracture faces lose up to a fifth of it
     chips: float = 0.0  # the share of the broken edges that is chipped
+    pitting: float = 0.0  # the depth to which patches of fracture face have crumbled away
     warp: float = 0.0
     holes: int = 0
     triangles: float = 0.0  # if the points are dense samples of a scanner's smooth mesh, the width of its triangles
@@ -49,6 +52,8 @@ def scan(fragment: Fragment, scanner: Scanner, rng: np.random.Generator) -> Scan
     cloud = Scan(points, normals, fragment.fractured[faces])
     if scanner.chips:
         cloud = _chipped(cloud, scanner, rng)
+    if scanner.pitting:
+        cloud = _pitted(cloud, scanner.pitting, rng)
     if scanner.wear:
         cloud = _worn(cloud, scanner.wear, rng)
     if scanner.averaged:
@@ -78,7 +83,7 @@ def _chipped(cloud: Scan, scanner: Scanner, rng: np.random.Generator) -> Scan:
     edge_length /= _OVERSAMPLING if scanner.averaged else 1
     points, normals = cloud.points.copy(), cloud.normals.copy()
     for site in rng.permutation(on_edge)[: rng.poisson(scanner.chips * edge_length / 0.02)]:
-        radius = rng.uniform(0.008, 0.03)
+        radius = log_uniform(rng, 0.008, 0.045)
         outwards = normalised(face.normals[probes[site]] + skin.normals[partner[site]] * rng.uniform(0.5, 2))
         centre = face.points[probes[site]] + outwards * radius * rng.uniform(0.65, 0.9)
         lost = np.flatnonzero(np.square(points - centre).sum(axis=1) < radius**2)
@@ -113,12 +118,28 @@ def _averaged(cloud: Scan, spacing: float, rng: np.random.Generator) -> Scan:
     return Scan(*_blurred(chosen, cloud, rng.uniform(0.7, 1.6) * spacing), chosen.fractured)
 
 
+def _pitted(cloud: Scan, depth: float, rng: np.random.Generator) -> Scan:
+    def heights(points: np.ndarray) -> np.ndarray:
+        return -depth * np.maximum(0, waves(points, log_uniform(rng, 0.04, 0.2), rng) - rng.uniform(0, 0.8))
+
+    return _raised(cloud, heights, cloud.fractured)
+
+
 def _rippled(cloud: Scan, slope: float, wavelength: float, rng: np.random.Generator) -> Scan:
-    step = wavelength / 100
-    probes = (cloud.points + step * np.eye(4, 3)[:, None]).reshape(-1, 3)
-    heights = slope * wavelength / (2 * np.pi) * waves(probes, wavelength, rng).reshape(4, -1).T
-    gradient = (heights[:, :3] - heights[:, 3:]) / step
-    return Scan(cloud.points + heights[:, 3:] * cloud.normals, normalised(cloud.normals - gradient), cloud.fractured)
+    def heights(points: np.ndarray) -> np.ndarray:
+        return slope * wavelength / (2 * np.pi) * waves(points, wavelength, rng)
+
+    return _raised(cloud, heights, np.ones(len(cloud.points), bool))
+
+
+def _raised(cloud: Scan, heights: Callable[[np.ndarray], np.ndarray], chosen: np.ndarray) -> Scan:
+    """The `chosen` points moved along their normals by a smooth field, whose slope tilts the normals."""
+    points, normals = cloud.points.copy(), cloud.normals.copy()
+    probes = points[chosen] + _DIFFERENCE * np.eye(4, 3)[:, None]
+    beside, here = np.split(heights(probes.reshape(-1, 3)).reshape(4, -1).T, [3], axis=1)
+    points[chosen] += here * normals[chosen]
+    normals[chosen] = normalised(normals[chosen] - (beside - here) / _DIFFERENCE)
+    return Scan(points, normals, cloud.fractured)
 
 
 def _blurred(cloud: Scan, source: Scan, radius: float) -> tuple[np.ndarray, np.ndarray]:

@@ -78,7 +78,7 @@ def cast(rng: np.random.Generator, wall: float) -> Manifold:
     """A hollow casting, open below, whose wall varies in thickness."""
     outside = _lump(rng, 160)
     points, faces, _ = mesh_of(outside)
-    depth = wall * np.exp(rng.uniform(0, 0.3) * waves(points, 0.3, rng))
+    depth = wall * np.exp(rng.uniform(0, 0.3) * waves(points, rng.uniform(0.15, 0.4), rng))
     inside = solid_from(points - depth[:, None] * vertex_normals(points, faces), faces)
     return at_unit_size((outside - inside).trim_by_plane((0, 0, 1), 0.8 * points[:, 2].min()))
 
@@ -129,7 +129,7 @@ def figure(rng: np.random.Generator) -> Manifold:
     """A statue of sorts: a trunk with limbs, often on a plinth."""
     parts = [_lump(rng, 80)]
     for _ in range(rng.integers(3, 12)):
-        anchors = mesh_of(parts[rng.integers(min(len(parts), 3))])[0]
+        anchors = mesh_of(parts[int(rng.integers(min(len(parts), 3)))])[0]
         limb = _lump(rng, 48).scale(tuple(rng.uniform([0.15, 0.15, 0.3], [0.45, 0.45, 0.8])))
         parts.append(limb.transform(rigid(Rotation.random(rng=rng).as_matrix(), rng.choice(anchors))[:3]))
     if rng.random() < 0.5:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -33,17 +33,18 @@ class Tray:
 
 
 def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
-    """A break of a generated object, or of one of the watertight `meshes`. Some are left ideal."""
+    """A break of a generated object, or of one of the watertight `meshes`. Some are left ideal; some shed flakes."""
     rng = np.random.default_rng([0, seed])
     while True:
         if meshes and rng.random() < 0.35:
-            shape = meshes[rng.integers(len(meshes))]
+            shape = meshes[int(rng.integers(len(meshes)))]
             if shape.faces is None or (solid := solid_from(shape.points, shape.faces)).is_empty():
                 continue
             family, solid = "mesh", at_unit_size(solid)
         else:
             family, solid = _generated(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
-        if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng.random() < 0.2, rng)):
+        ideal, flaking = rng.random() < 0.22, rng.choice([0, 0.25, 0.5])
+        if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, flaking)):
             return tray
 
 
@@ -51,7 +52,7 @@ def held_out_tray(seed: int) -> Tray:
     """A scan-like break from families that no network is trained on. Every third seed is thin-walled."""
     rng = np.random.default_rng([1, seed])
     while True:
-        if tray := _broken(*_generated(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, seed % 3 == 0, rng), False, rng):
+        if tray := _broken(*_generated(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, seed % 3 == 0, rng), rng):
             return tray
 
 
@@ -67,7 +68,13 @@ def kept_tray(path: Path, make: Callable[[], Tray]) -> Tray:
         about = {"family": tray.family, "wall": tray.wall, "style": tray.style, "scanner": asdict(tray.scanner)}
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npz")
-        np.savez(partial, sizes=[len(piece.points) for piece in tray.scans], about=json.dumps(about), **arrays)
+        np.savez(
+            partial,
+            allow_pickle=False,
+            sizes=[len(piece.points) for piece in tray.scans],
+            about=json.dumps(about),
+            **arrays,
+        )
         partial.replace(path)
     with np.load(path) as file:
         whole = Scan(file["points"].astype(float), file["normals"].astype(float), file["fractured"])
@@ -80,19 +87,23 @@ def _generated(
     thin: Sequence[shapes.Thin], thick: Sequence[shapes.Thick], thin_walled: bool, rng: np.random.Generator
 ) -> tuple[str, Manifold]:
     if thin_walled:
-        vessel = thin[rng.integers(len(thin))]
+        vessel = thin[int(rng.integers(len(thin)))]
         return vessel.__name__, vessel(rng, log_uniform(rng, *THIN_WALLS))
-    stone = thick[rng.integers(len(thick))]
+    stone = thick[int(rng.integers(len(thick)))]
     return stone.__name__, stone(rng)
 
 
-def _broken(family: str, solid: Manifold, ideal: bool, rng: np.random.Generator) -> Tray | None:
+def _broken(
+    family: str, solid: Manifold, rng: np.random.Generator, ideal: bool = False, flaking: float = 0
+) -> Tray | None:
     wall = wall_thickness(solid)
     if rng.random() < (0.2 if ideal or family == "mesh" else 0.55):
         solid = ornamented(solid, rng)
+    elif ideal and rng.random() < 0.6:  # modelled with few polygons
+        solid = solid.simplify(min(rng.uniform(0.0005, 0.004), 0.15 * wall))
     styles: list[Style] = ["stone", "glass", "faceted"]
     style = styles[rng.choice(3, p=[0.25, 0.05, 0.7] if ideal else [0.7, 0.2, 0.1])]
-    fragments = crack(solid, int(rng.integers(2, 21)), Material.draw(style, rng), rng)
+    fragments = crack(solid, int(rng.integers(2, 21)), replace(Material.draw(style, rng), flaking=flaking), rng)
     if not fragments:
         return None
     area = sum(np.linalg.norm(face_vectors(points, faces), axis=1).sum() for points, faces, _ in fragments)
@@ -111,9 +122,10 @@ def _scanner(wall: float, finest: float, rng: np.random.Generator) -> Scanner:
         averaged=bool(kind == "averaged"),
         triangles=resolution * (kind == "meshed"),
         noise=noise * (kind != "meshed"),
-        ripple=rng.uniform(0.01, 0.1) * (rng.random() < 0.4),
-        wear=min(rng.uniform(0.004, 0.016), 0.7 * wall) * (rng.random() < 0.45),
+        ripple=rng.uniform(0.01, 0.14) * (rng.random() < 0.45),
+        pitting=min(rng.uniform(0.0005, 0.003), 0.1 * wall) * (rng.random() < 0.45),
+        wear=min(rng.uniform(0.004, 0.02), 0.7 * wall) * (rng.random() < 0.5),
         chips=rng.uniform(0, 0.35) * (rng.random() < 0.7),
-        warp=rng.uniform(0, 0.001),
+        warp=rng.uniform(0, 0.0012),
         holes=int(rng.integers(0, 4) * (rng.random() < 0.2)),
     )

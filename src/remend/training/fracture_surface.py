@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from remend.assembly.clouds import clouds_of
+from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
 from remend.assembly.fracture_surface import LEVELS, NAME, Level, levels_of, network_inputs
 from remend.assembly.surfaces import surface_of
 from remend.geometry.neighbours import k_nearest
@@ -22,13 +22,13 @@ Example = tuple[list[Level], np.ndarray]  # one piece, and which of its points a
 
 _POINTS_PER_TRAY = 20_000
 _POINTS_PER_STEP = 12_000
-_LARGEST_PIECE = 14_000
+_LARGEST_PIECE = 32_000  # its indices are kept in 16 bits
 
 
 def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int, schedule: Schedule) -> None:
     """Simulate, train and export in `folder`. A stopped run resumes."""
     examples = [piece for seed in track(range(trays), "Simulating", trays) for piece in _examples(folder, seed, meshes)]
-    chance = np.array([len(labels) for _, labels in examples]) ** -0.3
+    chance = np.array([len(labels) for _, labels in examples]) ** -0.6
     torch.manual_seed(schedule.seed)
     network = FractureSurfaceNet()
 
@@ -49,8 +49,9 @@ def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int,
 def _examples(folder: Path, seed: int, meshes: Sequence[Shape]) -> list[Example]:
     rng = np.random.default_rng(seed)
     tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
-    clouds, unit = clouds_of(shapes)
-    unit *= rng.uniform(1, 1.25)
+    finest = finest_spacing(shapes)
+    clouds = [cloud_of(shape, finest) for shape in shapes]
+    unit = working_unit(clouds, finest) * rng.uniform(1, 1.3)
     examples: list[Example] = []
     for piece in rng.permutation(len(clouds)):
         surface, scan = surface_of(clouds[piece], unit), tray.scans[piece]

@@ -9,10 +9,12 @@ import torch
 from torch.nn import functional
 
 from remend.assembly.join_score import MEMBERS, SCORE, SCREEN
-from remend.assembly.search import STAGES, search
+from remend.assembly.search import search
+from remend.assembly.tray import Tray
 from remend.geometry.shape import Shape
 from remend.jobs.progress import track
 from remend.networks.join_score import JoinScoreNet
+from remend.simulate.paint import painted
 from remend.training.export import export
 from remend.training.loop import Schedule, is_first_process, train
 from remend.training.teacher import Teacher
@@ -20,6 +22,7 @@ from remend.training.trays import tray_and_shapes
 
 _DRAFT_TRAYS = 40
 _LOSING_PIECES = 0.5  # of trays
+_PAINTED = 0.25
 _BATCH = 512
 _JITTER = 0.15  # standard deviations: real scans differ a little from simulated ones in every measurement
 
@@ -43,10 +46,14 @@ def _lessons(folder: Path, seed: int, meshes: Sequence[Shape], screen: Path | No
     path = folder / "candidates" / f"{seed}.npz"
     if not path.exists():
         rng = np.random.default_rng([seed, 1])
-        shapes = tray_and_shapes(folder, seed, meshes, rng)[1]
+        tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
+        if rng.random() < _PAINTED:
+            shapes = [
+                replace(shape, colors=colors) for shape, colors in zip(shapes, painted(tray.scans, rng), strict=True)
+            ]
         kept = max(2, round(len(shapes) * (rng.uniform(0.4, 0.9) if rng.random() < _LOSING_PIECES else 1)))
-        teacher = Teacher([shapes[k] for k in rng.permutation(len(shapes))[:kept]], screen)
-        search(teacher.pieces, teacher, STAGES[:2])
+        teacher = Teacher([shapes[k] for k in rng.permutation(len(shapes))[:kept]], screen, rng)
+        search(Tray(teacher.pieces, teacher))
         path.parent.mkdir(exist_ok=True)
         partial = path.with_suffix(".partial.npz")
         np.savez(

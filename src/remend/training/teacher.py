@@ -1,16 +1,22 @@
 """A judge who knows the answer. It steers the search on simulated breaks, and records the candidates that it meets."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit, logit
 
-from remend.assembly.bench import bench_of
 from remend.assembly.bodies import Body, Proposal
+from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
 from remend.assembly.evidence import MEASURES, as_touch, snugness
+from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.join_score import SCORE, SCREEN, Judge, evidence_for, glances, log_odds
+from remend.assembly.pieces import piece_of
+from remend.assembly.surfaces import Surface
 from remend.geometry.poses import inverse, rigid
 from remend.geometry.shape import Shape
+from remend.simulate.solids import log_uniform, waves
 
 # The error of a join is how far it puts the smaller body from its place, as a share of the diagonal.
 # Between these two it is neither clearly right nor clearly wrong.
@@ -23,8 +29,12 @@ _PROBES = 50
 class Teacher(Judge):
     """`shapes` are in their assembled poses. Without the weights of a `screen`, the snuggest proposals go through."""
 
-    def __init__(self, shapes: Sequence[Shape], screen: Path | None) -> None:
-        _, clouds, self.pieces, self.unit = bench_of(shapes)
+    def __init__(self, shapes: Sequence[Shape], screen: Path | None, rng: np.random.Generator) -> None:
+        finest = finest_spacing(shapes)
+        clouds = [cloud_of(shape, finest) for shape in shapes]
+        self.unit = working_unit(clouds, finest)
+        finder = partial(_misled, doubt=max(0, rng.uniform(-0.6, 1)), rng=rng)
+        self.pieces = [piece_of(cloud, self.unit, finder) for cloud in clouds]
         self.truth = np.array([rigid(None, cloud.centre / self.unit) for cloud in clouds])
         self.weights = screen
         self.lessons: dict[str, list[np.ndarray]] = {SCREEN: [], SCORE: []}  # rows of features, then the label
@@ -41,7 +51,8 @@ class Teacher(Judge):
         features = np.array([evidence_for(*proposal) for proposal in proposals])
         right = np.concatenate([self._labels(source, target, pose[None], SCORE) for source, target, pose in proposals])
         self.lessons[SCORE].append(np.c_[features, right])
-        return np.tanh(snugness(as_touch(features[:, :MEASURES])) / 500) + np.where(right == 1, 10, -5)
+        # Slight contacts wait, as they do under the learned score, and are met again when their bodies have grown.
+        return 7 * np.tanh(snugness(as_touch(features[:, :MEASURES])) / 200) + np.where(right == 1, 2, -8)
 
     def _labels(self, source: Body, target: Body, poses: np.ndarray, lesson: str) -> np.ndarray:
         """1 for right, 0 for wrong and NaN for neither."""
@@ -62,3 +73,9 @@ class Teacher(Judge):
             key=lambda pair: np.linalg.norm(centres[pair[0]] - centres[pair[1]]),
         )
         return target.layout[other] @ inverse(self.truth[other]) @ self.truth[own] @ inverse(source.layout[own])
+
+
+def _misled(surface: Surface, doubt: float, rng: np.random.Generator) -> np.ndarray:
+    """The fracture network is surer of simulated breaks than of real ones, so its answer is blurred and bent."""
+    odds = logit(fracture_probability(surface).clip(1e-4, 1 - 1e-4)) * (1 - 0.65 * doubt)
+    return expit(odds + doubt * (rng.normal() + 2 * waves(surface.points, log_uniform(rng, 15, 80), rng)))

@@ -14,7 +14,7 @@ Out = Annotated[Path, Parameter(alias="-o")]
 
 
 def fracture_surface(
-    *meshes: Path, out: Out, trays: int = 400, steps: int = 6000, device: str = "cpu", seed: int = 0
+    *meshes: Path, out: Out, trays: int = 560, steps: int = 7000, device: str = "cpu", seed: int = 0
 ) -> None:
     """Train the network that finds fracture surface, on simulated breaks. Run it again to resume.
 
@@ -39,13 +39,13 @@ def fracture_surface(
             out,
             _loaded(meshes),
             trays=trays,
-            schedule=Schedule(steps, 4e-3, optimiser="muon", device=device, seed=seed),
+            schedule=Schedule(steps, 4e-3, 0.1, optimiser="muon", device=device, seed=seed),
         )
     print(f"Weights: {out / 'fracture_surface.onnx'}")
 
 
 def join_score(
-    *meshes: Path, out: Out, trays: int = 480, steps: int = 8000, device: str = "cpu", seed: int = 0
+    *meshes: Path, out: Out, trays: int = 560, steps: int = 8000, device: str = "cpu", seed: int = 0
 ) -> None:
     """Train the score that accepts or rejects a join, on simulated breaks. Run it again to resume.
 

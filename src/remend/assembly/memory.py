@@ -1,0 +1,59 @@
+"""Carries a search over from one run to the next.
+
+What is remembered only proposes: every join is judged again, under the new run's pieces and constraints.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+from remend.assembly.bench import Bench
+from remend.assembly.bodies import Layout
+from remend.assembly.decisions import Fused
+from remend.assembly.tray import Candidate, Tray
+from remend.geometry.poses import inverse
+from remend.jobs.cache import Cache, digest
+
+_PLACE = np.dtype([("key", np.int64), ("group", np.int64), ("group_from_file", float, (4, 4))])
+_CANDIDATE = np.dtype([("log_odds", float), ("source", np.int64), ("target", np.int64), ("pose", float, (4, 4))])
+
+
+def remember(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
+    places = [
+        (bench.keys[piece], body.anchor, bench.from_file(piece, pose))
+        for body in tray.bodies
+        for piece, pose in fused.unfused(body.layout).items()
+    ]
+    candidates = [(odds, tray.keys[source], tray.keys[target], pose) for odds, source, target, pose in tray.candidates]
+    explored = np.array(list(tray.explored), np.int64)
+    cache.store(_key(bench), [np.array(places, _PLACE), np.array(candidates, _CANDIDATE), explored])
+
+
+def recall(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
+    if not (remembered := cache.load(_key(bench))):
+        return
+    places, candidates, explored = remembered
+    index = {key: piece for piece, key in enumerate(tray.keys)}
+    tray.explored.update(map(tuple, explored.tolist()))
+    tray.offer(
+        Candidate(odds, index[source], index[target], pose)
+        for odds, source, target, pose in candidates.tolist()
+        if source in index and target in index
+    )
+    tray.adopt(_layouts(bench, fused, {int(place["key"]): place for place in places}))
+
+
+def _key(bench: Bench) -> int:
+    return digest("search", bench.unit)
+
+
+def _layouts(bench: Bench, fused: Fused, places: dict[int, np.void]) -> list[Layout]:
+    """Pieces that are pinned together go where the one from the largest group was."""
+    sizes = Counter(place["group"] for place in places.values())
+    layouts: dict[int, Layout] = {}
+    for piece, members in enumerate(fused.members):
+        if known := {member: places[bench.keys[member]] for member in members if bench.keys[member] in places}:
+            member, place = max(known.items(), key=lambda item: sizes[item[1]["group"]])
+            pose = bench.from_piece(member, place["group_from_file"]) @ inverse(members[member])
+            layouts.setdefault(int(place["group"]), {})[piece] = pose
+    return [layout for layout in layouts.values() if len(layout) > 1]

@@ -1,0 +1,163 @@
+"""The state of a search: the bodies so far, and the candidate joins between them."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import reduce
+from itertools import chain
+from operator import xor
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.assembly.bodies import Body, Layout, Proposal, between, body_of, settled
+from remend.assembly.cuts import Cut, judged_cuts
+from remend.assembly.growing import joined_layouts
+from remend.assembly.join_score import SURE, Judge
+from remend.assembly.pieces import Piece
+from remend.assembly.proposals import Effort, distinct, polished, propose
+from remend.assembly.shortlist import shortlist
+from remend.geometry.poses import inverse
+from remend.jobs.cluster import spread
+from remend.jobs.progress import report
+from remend.jobs.threads import in_parallel
+
+Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
+
+_UNDO_BELOW = 1.0  # log-odds
+_HOPELESS = -9.0
+_AS_GOOD = 1.0  # joins this close to the best are made along with it
+_CARRIED = 6  # candidates of each source that are judged again when one of their bodies changes
+
+
+class Candidate(NamedTuple):
+    """A pose between two pieces, which stands for one between whatever bodies they are in."""
+
+    log_odds: float
+    source: int
+    target: int
+    pose: np.ndarray  # target_from_source
+
+
+class Tray:
+    """`keys` name the pieces in `explored`, the record of which bodies have been matched at which stage."""
+
+    def __init__(
+        self, pieces: Sequence[Piece], judge: Judge, keys: Sequence[int] = (), veto: Veto = lambda *_: False
+    ) -> None:
+        self.pieces, self.judge, self.veto = pieces, judge, veto
+        self.keys = keys or [1 << piece for piece in range(len(pieces))]
+        self.home = [body_of(pieces, {piece: np.eye(4)}) for piece in range(len(pieces))]
+        self.candidates: list[Candidate] = []
+        self.explored: set[tuple[int, int, int]] = set()
+        self.cuts: dict[Body, list[Cut]] = {}
+        self._undone: list[Candidate] = []
+
+    @property
+    def bodies(self) -> list[Body]:
+        """From the least open fracture to the most: the earlier of two is always the one that moves."""
+        return sorted(dict.fromkeys(self.home), key=_rank)
+
+    def explore(self, effort: Effort, stage: int) -> bool:
+        """Seek candidates between bodies not yet tried at this stage. False if there were none to try."""
+        bodies = self.bodies
+        keys = [reduce(xor, (self.keys[piece] for piece in body.layout)) for body in bodies]
+
+        def record(first: int, second: int) -> tuple[int, int, int]:
+            return min(keys[first], keys[second]), max(keys[first], keys[second]), stage
+
+        partners = shortlist(bodies, lambda *pair: record(*pair) not in self.explored)
+        jobs = [
+            (self.judge, effort, np.random.default_rng([stage, source]), bodies[source], *(bodies[k] for k in targets))
+            for source, targets in enumerate(partners)
+            if targets
+        ]
+        self.offer(chain(*spread(_sought, jobs, label="Matching")))
+        self.explored.update(record(source, target) for source, targets in enumerate(partners) for target in targets)
+        return bool(jobs)
+
+    def grow(self, bar: float) -> None:
+        """Make the best joins until none reaches `bar`."""
+        while self.candidates and (best := self.candidates[0].log_odds) >= bar:
+            least = max(bar, min(SURE, best - _AS_GOOD))
+            ready = [self._proposal(item) for item in self.candidates if item.log_odds >= least]
+            self.adopt(in_parallel(lambda layout: settled(self.pieces, layout), joined_layouts(self.pieces, ready)))
+            report("Joining", len(self.home) - len(set(self.home)), len(self.home) - 1)
+
+    def undo_contradicted(self) -> bool:
+        """Judge every way of cutting each body in two along one join, and split it where that fails."""
+        split = False
+        while body := next((body for body in self.home if body not in self.cuts), None):
+            cuts = judged_cuts(self.pieces, body.layout, self.judge) if len(body.layout) > 1 else []
+            failed = [cut for cut in cuts if cut.log_odds < _UNDO_BELOW or self.veto(body.layout, cut.side)]
+            if not failed:
+                self.cuts[body] = cuts
+                continue
+            weakest = min(failed, key=lambda cut: cut.log_odds)
+            self._undone.append(Candidate(weakest.log_odds, *weakest.join, between(body.layout, *weakest.join)))
+            sides = weakest.side, body.layout.keys() - weakest.side
+            self.adopt([settled(self.pieces, {piece: body.layout[piece] for piece in sorted(side)}) for side in sides])
+            split = True
+        return split
+
+    def adopt(self, layouts: Sequence[Layout]) -> None:
+        """Make new bodies of these layouts, and judge their best candidates afresh."""
+        for body in in_parallel(lambda layout: body_of(self.pieces, layout), layouts):
+            for piece in body.layout:
+                self.cuts.pop(self.home[piece], None)
+                self.home[piece] = body
+        changed = {piece for layout in layouts for piece in layout}
+        stale: dict[Body, list[Proposal]] = {}
+        candidates, self.candidates = self.candidates, []
+        for item in candidates:
+            if item.source not in changed and item.target not in changed:
+                self.candidates.append(item)
+            elif self.home[item.source] is not self.home[item.target]:
+                proposal = self._proposal(item)
+                stale.setdefault(proposal.source, []).append(proposal)
+        self.offer(chain(*in_parallel(self._judged_again, stale.values())))
+
+    def rivals(self, body: Body, most: int) -> list[tuple[float, Layout]]:
+        """The best joins of `body` that were not made: their log-odds, and the layout that each would give."""
+        own = [item for item in self.candidates if item.source in body.layout or item.target in body.layout]
+        proposals = [self._proposal(item) for item in own]
+        offers = [
+            each if each.source is body else Proposal(body, each.source, inverse(each.pose)) for each in proposals
+        ]
+        return [(own[k].log_odds, offers[k].joined) for k in distinct(offers, most)]
+
+    def _judged_again(self, proposals: list[Proposal]) -> list[Candidate]:
+        return _judged(self.judge, polished([proposals[k] for k in distinct(proposals, _CARRIED)]))
+
+    def offer(self, candidates: Iterable[Candidate]) -> None:
+        """Add candidates, except those that are vetoed or that were undone before."""
+        undone = [self._proposal(item) for item in self._undone]
+
+        def allowed(proposal: Proposal) -> bool:
+            again = any(len(distinct([other, proposal], 2)) == 1 for other in undone if other[:2] == proposal[:2])
+            return not again and not self.veto(proposal.joined, proposal.source.layout)
+
+        self.candidates += [item for item in candidates if allowed(self._proposal(item))]
+        self.candidates.sort(key=lambda item: -item.log_odds)
+
+    def _proposal(self, candidate: Candidate) -> Proposal:
+        source, target = self.home[candidate.source], self.home[candidate.target]
+        pose = target.layout[candidate.target] @ candidate.pose @ inverse(source.layout[candidate.source])
+        if _rank(source) <= _rank(target):
+            return Proposal(source, target, pose)
+        return Proposal(target, source, inverse(pose))
+
+
+def _sought(judge: Judge, effort: Effort, rng: np.random.Generator, source: Body, *targets: Body) -> list[Candidate]:
+    return _judged(judge, propose(source, targets, effort, judge, rng))
+
+
+def _judged(judge: Judge, proposals: list[Proposal]) -> list[Candidate]:
+    candidates = []
+    for (source, target, pose), odds in zip(proposals, judge.score(proposals) if proposals else [], strict=True):
+        if odds > _HOPELESS:
+            between_anchors = inverse(target.layout[target.anchor]) @ pose @ source.layout[source.anchor]
+            candidates.append(Candidate(float(odds), source.anchor, target.anchor, between_anchors))
+    return candidates
+
+
+def _rank(body: Body) -> tuple[float, int]:
+    return body.open_area, body.anchor
