@@ -59,7 +59,8 @@ def descriptors(
         raise InputError("Give the folder of a benchmark.")
     if min(keypoints, 1 if pairs is None else pairs, 1 if scale is None else scale) <= 0:
         raise InputError("--keypoints, --pairs and --scale must be positive.")
-    protocol, rows = evaluation.Protocol(keypoints, rotated, pairs, scale, seed), []
+    protocol = evaluation.Protocol(keypoints, rotated, pairs, scale, seed)
+    rows: list[tuple[str, str, Score]] = []
     with progress_bars():
         for method in model:
             scores = [evaluation.evaluate(scene, method, protocol, weights=weights, device=device) for scene in scenes]

@@ -28,7 +28,7 @@ _MOST_POLISHED = 300  # pairs a scene: more views of one place add little
 
 def kept_scenes(roots: Sequence[Path], folder: Path) -> list[Path]:
     """Convert every posed scene in or below `roots` to a file in `folder`, unless that has been done."""
-    paths = []
+    paths: list[Path] = []
     for root in roots:
         found = len(paths)
         for place in track(places := sorted(root.resolve().glob("**/")), "Reading scans", len(places)):

@@ -17,7 +17,7 @@ from remend.geometry.voxels import voxel_labels, voxel_means
 
 FEWEST_POINTS = 20
 _CELLS = 4200  # a scan at its natural scale: 5 cm for a corner of a room, 2.5 mm for a 15 cm object
-_MOST_CELLS = 150_000  # bounds time and memory when a small scan sets the scale for a large map
+_FINEST = 1 / 6  # of the natural scale: 150,000 cells, which bounds time and memory for a large map
 _LONELY = 0.25  # share of points alone in their cell, beyond which the scale is finer than the scan
 _COARSER_THAN_SMALLEST = 1.4  # leaves the smaller scan of a pair half of its cells
 _COARSEST = 8  # times the natural scale: some fifty keypoints
@@ -38,10 +38,11 @@ class Cloud:
     points: np.ndarray
     file_from_cloud: np.ndarray
     natural_scale: float
+    name: str
 
 
 def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
-    """Prepare (n, 3) finite float64 points. `name` is for the error message."""
+    """Prepare (n, 3) finite float64 points. `name` is for error messages."""
     sample = points[:: len(points) // _SAMPLE + 1]
     sample = sample[np.unique(sample @ (1, np.e, np.pi), return_index=True)[1]]  # scanners repeat "no return"
     if len(sample) < FEWEST_POINTS:
@@ -59,7 +60,7 @@ def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
     signs = np.where(np.einsum("nd,nd,nd->d", points, points, points) < 0, -1.0, 1.0)
     signs[0] *= np.sign(np.linalg.det(axes * signs))
     points *= signs
-    return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())))
+    return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())), name)
 
 
 def cloud_of_shape(shape: Shape, role: str) -> Cloud:
@@ -70,13 +71,22 @@ def cloud_of_shape(shape: Shape, role: str) -> Cloud:
     return cloud_of(points, str(shape.file or role))
 
 
-def given_scale(scale: float, clouds: Sequence[Cloud]) -> float:
-    """A user's `scale`, once it is known to be usable."""
-    natural = max(cloud.natural_scale for cloud in clouds)
-    finest, coarsest = natural * np.sqrt(_CELLS / _MOST_CELLS), _COARSEST * min(each.natural_scale for each in clouds)
-    if not finest <= scale <= coarsest or not all(resolves(cloud.points, _SPARSEST * scale) for cloud in clouds):
-        raise InputError(f"A scale of {scale:g} does not suit these scans; try about {common_scale(clouds):.2g}.")
-    return float(scale)
+def usable_scale(clouds: Sequence[Cloud], given: float | None = None) -> float:
+    """A user's `given` scale, or else the common one. Raises InputError unless it suits every cloud."""
+    smallest, largest = (pick(clouds, key=lambda cloud: cloud.natural_scale) for pick in (min, max))
+    common, coarsest = common_scale(clouds), _COARSEST * smallest.natural_scale
+    if common > coarsest:
+        raise InputError(
+            f"{largest.name} is too much larger or sparser than {smallest.name}; check that they share a unit, "
+            "or crop the larger."
+        )
+    if given is None:
+        return common
+    if _FINEST * largest.natural_scale <= given <= coarsest and all(
+        resolves(c.points, _SPARSEST * given) for c in clouds
+    ):
+        return float(given)
+    raise InputError(f"A scale of {given:g} does not suit these scans; try about {common:.2g}.")
 
 
 def common_scale(clouds: Sequence[Cloud], *, finer: float = 1.0) -> float:
@@ -84,7 +94,7 @@ def common_scale(clouds: Sequence[Cloud], *, finer: float = 1.0) -> float:
     natural = np.array([cloud.natural_scale for cloud in clouds])
     typical = np.exp(np.log(natural).mean())
     scale = min(typical, _COARSER_THAN_SMALLEST * np.quantile(natural, 0.25, method="lower")) / finer
-    scale = max(scale, natural.max() * np.sqrt(_CELLS / _MOST_CELLS))
+    scale = max(scale, _FINEST * natural.max())
     return float(np.quantile([_resolvable(cloud.points, scale)[0] for cloud in clouds], 0.75, method="higher"))
 
 

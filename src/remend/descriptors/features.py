@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import rankdata
 
-from remend.descriptors.cloud import cloud_of_shape, given_scale
+from remend.descriptors.cloud import cloud_of_shape, usable_scale
 from remend.descriptors.describer import Described, Describer, Model
 from remend.descriptors.surface import surface_of
 from remend.errors import InputError
@@ -87,8 +87,8 @@ def describe(
         InputError: The scan or an option cannot be used.
     """
     describer, shape = Describer(model, weights, device), load(scan)
-    cloud = cloud_of_shape(shape, "The scan")
-    scale = cloud.natural_scale if scale is None else given_scale(scale, [cloud])
+    cloud = cloud_of_shape(shape, "the scan")
+    scale = usable_scale([cloud], scale)
     if keypoints is None:
         surface = surface_of(cloud.points, scale)
         places = moved(cloud.file_from_cloud, surface.points * scale)

@@ -22,28 +22,28 @@ _TRAIT_FLOOR = 0.05  # traits enter as logarithms, and differences below this ar
 
 
 class Reach(NamedTuple):
-    """Which level's points gather from which; level k has points 2ᵏ scales apart. A flat patch nearly fills `count`."""
+    """Which level's points gather from which; level k has points 2ᵏ scales apart. A flat patch nearly fills `room`."""
 
     centres: int
     neighbours: int
     radius: float
-    count: int
+    room: int
 
 
 REACHES = (
-    Reach(centres=0, neighbours=0, radius=2.6, count=16),
-    Reach(centres=1, neighbours=0, radius=3.6, count=32),
-    Reach(centres=1, neighbours=1, radius=7.2, count=32),
-    Reach(centres=2, neighbours=2, radius=15.0, count=32),
-    Reach(centres=1, neighbours=2, radius=10.0, count=16),
-    Reach(centres=0, neighbours=1, radius=5.0, count=16),
+    Reach(centres=0, neighbours=0, radius=2.6, room=16),
+    Reach(centres=1, neighbours=0, radius=3.6, room=32),
+    Reach(centres=1, neighbours=1, radius=7.2, room=32),
+    Reach(centres=2, neighbours=2, radius=15.0, room=32),
+    Reach(centres=1, neighbours=2, radius=10.0, room=16),
+    Reach(centres=0, neighbours=1, radius=5.0, room=16),
 )
 
 
 class Stencil(NamedTuple):
-    neighbours: np.ndarray  # (centres, count)
-    pairs: np.ndarray  # (centres, count, PAIR_FEATURES)
-    moments: np.ndarray  # (centres, MOMENTS, count) weights; zero where a patch has no more neighbours
+    neighbours: np.ndarray  # (centres, room)
+    pairs: np.ndarray  # (centres, room, PAIR_FEATURES)
+    moments: np.ndarray  # (centres, MOMENTS, room) weights; zero where a patch has no more neighbours
 
 
 def network_input(surface: Surface) -> list[np.ndarray]:
@@ -65,9 +65,9 @@ def bend(arrays: list[np.ndarray]) -> np.ndarray:
 def _stencil(centres: Surface, others: Surface, reach: Reach) -> Stencil:
     size = len(centres.points)
     stencil = Stencil(
-        np.zeros((size, reach.count), np.int64),
-        np.zeros((size, reach.count, PAIR_FEATURES), np.float32),
-        np.zeros((size, MOMENTS, reach.count), np.float32),
+        np.zeros((size, reach.room), np.int64),
+        np.zeros((size, reach.room, PAIR_FEATURES), np.float32),
+        np.zeros((size, MOMENTS, reach.room), np.float32),
     )
     _fill(centres, others, balls(others.points, reach.radius), stencil)
     return stencil

@@ -51,7 +51,7 @@ def surface_of(points: np.ndarray, unit: float) -> Surface:
     """The surface through `points` at the scale `unit`."""
     fitter = PlaneFitter(points, unit)
     fitted, supported = fitter.at(fitter.points[spread(fitter.points, 1.0)])
-    return fitted.select(supported)
+    return fitted.select(supported) if supported.any() else fitted
 
 
 def spread(points: np.ndarray, radius: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from remend.descriptors.cloud import cloud_of_shape, common_scale, given_scale
+from remend.descriptors.cloud import cloud_of_shape, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
 from remend.geometry.poses import inverse
@@ -20,7 +20,7 @@ from remend.registration.tightening import tightened
 from remend.results.arrangement import Arrangement, Join, arrange
 
 _PARTNERS = 10  # new ones for each scan, in each round of searching
-_MOST_ROUNDS = 6
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
 
 
 def align(
@@ -50,7 +50,7 @@ def align(
     describer, shapes = Describer(model, weights, device), load_all(scans)
     staying = [] if fixed is None else [_index_of(fixed, shapes)]
     clouds = in_parallel(lambda shape: cloud_of_shape(shape, shape.name), shapes, label="Measuring")
-    spacing = common_scale(clouds) if scale is None else given_scale(scale, clouds)
+    spacing = usable_scale(clouds, scale)
     survey = Survey(in_parallel(lambda cloud: prepare(cloud, spacing, describer), clouds, label="Describing"), level)
 
     layouts, links = tightened(survey, *_connected(survey))
@@ -64,11 +64,12 @@ def align(
 
 
 def _connected(survey: Survey) -> tuple[list[Layout], list[Edge]]:
-    """Search the likeliest pairs, then further pairs between groups for as long as there are several."""
-    likeness, searched = survey.likeness(), {}
+    """Search the likeliest pairs, then further pairs between groups for as long as that joins any."""
+    likeness = survey.likeness()
+    searched: dict[tuple[int, int], Edge] = {}
     layouts: list[Layout] = [{index: np.eye(4)} for index in range(len(survey.scans))]
     kept: list[Edge] = []
-    for _ in range(_MOST_ROUNDS):
+    for round_ in range(1, _MOST_ROUNDS + 1):
         pairs = set()
         for layout in layouts:
             for scan in layout:
@@ -78,7 +79,10 @@ def _connected(survey: Survey) -> tuple[list[Layout], list[Edge]]:
             break
         edges = in_parallel(lambda pair: survey.searched(*pair), sorted(pairs), label="Matching")
         searched |= {edge[:2]: edge for edge in edges}
+        before = len(layouts)
         layouts, kept = grow(survey, list(searched.values()))
+        if len(layouts) >= before and round_ >= _FEWEST_ROUNDS:
+            break
     return layouts, kept
 
 

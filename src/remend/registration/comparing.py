@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
+from remend.geometry.poses import inverse
 from remend.registration.candidates import Look
+from remend.registration.evidence import contact_and_conflict
 from remend.registration.graph import Edge, even_information
 from remend.registration.levelling import Upright
 from remend.registration.scan import Scan
+from remend.registration.settling import rescaled
 from remend.registration.verdict import best_pose, log_odds
 
 _QUERIES, _LISTED = 200, 800  # keypoints of highest ρ: those looked up, and those they are looked up among
@@ -27,14 +31,19 @@ class Survey:
 
     def searched(self, source: int, target: int) -> Edge:
         """The best pose for a pair, whatever is known of the others."""
-        finding = best_pose([lambda: self._look(source, target)])
+        finding = best_pose([self._look(source, target)])
         return self._edge(source, target, finding.pose, finding.confidence)
 
-    def examined(self, source: int, target: int, pose: np.ndarray) -> tuple[Edge, float]:
-        """(where the pair settles from a `pose` that other scans suggest; the log-odds that this is right)."""
+    def examined(self, source: int, target: int, pose: np.ndarray) -> Edge:
+        """Where the pair settles from a `pose` that other scans suggest."""
         poses, evidence = self._look(source, target).examine(pose[None], rough=True)
-        odds = float(log_odds(evidence)[0])
-        return self._edge(source, target, poses[0], 1 / (1 + np.exp(-odds))), odds
+        return self._edge(source, target, poses[0], float(expit(log_odds(evidence)[0])))
+
+    def contact_and_conflict(self, source: int, target: int, pose: np.ndarray) -> np.ndarray:
+        """See `evidence.contact_and_conflict`; summed over both scans."""
+        own, other = self.scans[source].indexed, self.scans[target].indexed
+        pose = rescaled(pose, 1 / self.scans[source].scale)
+        return np.add(contact_and_conflict(pose, own, other), contact_and_conflict(inverse(pose), other, own))
 
     def likeness(self) -> np.ndarray:
         """(n, n): how alike the most distinctive spots of each two scans are. It costs far less than a search."""

@@ -54,9 +54,9 @@ class Support:
 def propose(matches: Matches) -> np.ndarray:
     """(k, 4, 4) target_from_source poses, best supported first. Many are nearly the same."""
     count = len(matches.mutual)
-    columns = [np.ascontiguousarray(np.c_[side.points, side.normals].T, np.float32) for side in matches[:2]]
+    source, target = (np.ascontiguousarray(np.c_[side.points, side.normals].T, np.float32) for side in matches[:2])
     compatible = np.zeros((count, count + -count % _WORD), np.bool_)
-    in_parallel(lambda part: _mark_compatible(*columns, part, compatible), range(_PARTS))
+    in_parallel(lambda part: _mark_compatible(source, target, part, compatible), range(_PARTS))
     bits = np.packbits(compatible, axis=1).view(np.uint64)
     members, sizes = np.zeros((count, _LARGEST_SET), np.int32), np.zeros(count, np.int32)
     in_parallel(lambda part: _grow_sets(compatible, bits, part, members, sizes), range(_PARTS))

@@ -18,6 +18,7 @@ from remend.registration.settling import SAME_FACE
 from remend.registration.viewpoint import View, map_cell
 
 _PROBES = 2000  # of the smaller scan; the larger gives the same share of its keypoints
+_QUICK_PROBES = 400
 _TOUCHING, _TIGHT = 0.6, 0.2  # gaps
 _OVER = 1.0  # a point this close to a keypoint along the surface lies over that surface
 _RIM = 0.3  # lopsidedness
@@ -97,6 +98,13 @@ def weigh(poses: np.ndarray, source: Indexed, target: Indexed, matches: Matches)
     return Evidence(np.stack(features, axis=1).astype(np.float32), overlaps.clip(max=1), grips[:, 0])
 
 
+def contact_and_conflict(pose: np.ndarray, own: Indexed, other: Indexed) -> tuple[float, float]:
+    """How many of one scan's keypoints touch the other, and how many lie well inside space that it saw to be empty."""
+    share = min(1.0, _QUICK_PROBES / len(own.surface.points))
+    sums = _summed(pose[None], own, other, share)
+    return sums.tallies[0, Tally.TOUCHING] / share, sums.sights[0, 0, Sight.FAR_IN_FRONT] / share
+
+
 def _logarithms(counts: np.ndarray) -> np.ndarray:
     return np.log1p(np.maximum(counts, 0))
 
@@ -133,7 +141,7 @@ def _agreement(poses: np.ndarray, matches: Matches) -> np.ndarray:
 
 
 def _grip(sums: _Sums) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(the two least stiffnesses against any motion, and against shifts alone, for each point; the overlap's radius)."""
+    """(the two least stiffnesses a point against any motion; those against shifts alone; the overlap's radius)."""
     count = sums.tallies[:, [Tally.TOUCHING]] + 1e-9
     centres, squares = np.split(sums.moments / count, [3], axis=1)
     radii = np.sqrt((squares[:, 0] - np.square(centres).sum(axis=1)).clip(1))

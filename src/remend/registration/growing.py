@@ -1,12 +1,13 @@
 """Joins scans into groups, surest join first.
 
 Every edge between two groups implies a pose for the one in the other. Edges that imply the same pose close cycles
-and add up; those that imply another break cycles and count against it. The winning pose must then survive a look at
-the other pairs of scans that it lays over each other.
+and add up; those that imply another break cycles and count against it. A pose is refuted if it puts scans of one group
+into space that those of the other saw to be empty.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ AGREES = 7.0  # scales: allows for the drift along a chain of scans
 _WORTH_COUNTING = 0.05  # confidence
 _SUREST = 0.9999  # no one edge outweighs any number of others
 _MOST_TRIED = 12  # poses for two groups
-_CHECKED_PAIRS, _CHECKED_OVERLAP = 8, 0.25
-_REFUTED = -6.0  # median log-odds of those pairs
+_CONFLICT = 0.1  # of the points that touch or conflict; right poses of rooms stay below half of this
+_CHECKED_PAIRS, _CHECKED_OVERLAP = 6, 0.25
 
 
 class _Merger(NamedTuple):
@@ -34,59 +35,80 @@ class _Merger(NamedTuple):
 def grow(survey: Survey, edges: Sequence[Edge]) -> tuple[list[Layout], list[Edge]]:
     """(a layout for each group, lone scans included; the edges that agree with them)."""
     groups = {index: {index: np.eye(4)} for index in range(len(survey.scans))}
-    open_ = [edge for edge in edges if edge.confidence > _WORTH_COUNTING]
+    edges = [edge for edge in edges if edge.confidence > _WORTH_COUNTING]
     kept: list[Edge] = []
-    mergers: dict[tuple[int, int], _Merger] = {}
-    while True:
-        group_of = {scan: number for number, layout in groups.items() for scan in layout}
-        crossing = defaultdict(list)
-        for edge in open_:
-            first, second = sorted((group_of[edge.source], group_of[edge.target]))
-            if first != second:
-                crossing[first, second].append(edge)
-        for first, second in crossing.keys() - mergers.keys():
-            mergers[first, second] = _best_merger(survey, groups[first], groups[second], crossing[first, second])
-        best = max(sorted(mergers), key=lambda pair: mergers[pair].support, default=None)
-        if best is None or mergers[best].support < _weight(ACCEPTED):
-            return list(groups.values()), kept
-        merger = mergers.pop(best)
-        layout = relaxed(merger.layout, kept + merger.edges, survey.scans, level=survey.level)
-        if _refuted(survey, layout, groups[best[0]], merger.edges):
-            refuted = {edge[:2] for edge in merger.edges}
-            open_ = [edge for edge in open_ if edge[:2] not in refuted]
-            continue
-        kept += merger.edges
-        groups[best[0]] = layout
-        del groups[best[1]]
-        mergers = {pair: each for pair, each in mergers.items() if not set(pair) & set(best)}
+    for thorough in (False, True):  # testing every rival pose is slow, so it waits until few groups are left
+        mergers: dict[tuple[int, int], _Merger | None] = {}
+        while True:
+            for pair, crossing in _crossing(groups, edges).items():
+                if pair not in mergers:
+                    mergers[pair] = _best_merger(survey, groups[pair[0]], groups[pair[1]], crossing, thorough)
+            sound = {pair: merger for pair, merger in mergers.items() if merger}
+            if not sound:
+                break
+            first, second = best = max(sorted(sound), key=lambda pair: sound[pair].support)
+            if not thorough and _refuted(survey, sound[best], groups[first]):
+                mergers[best] = None
+                continue
+            kept += sound[best].edges
+            groups[first] = relaxed(sound[best].layout, kept, survey.scans, level=survey.level)
+            del groups[second]
+            mergers = {pair: merger for pair, merger in mergers.items() if not set(pair) & set(best)}
+    return list(groups.values()), kept
 
 
-def _weight(confidence: float) -> float:
-    """Weights add up as the chances of independent errors multiply."""
-    return -np.log1p(-min(confidence, _SUREST))
+def _crossing(groups: dict[int, Layout], edges: list[Edge]) -> dict[tuple[int, int], list[Edge]]:
+    group_of = {scan: number for number, layout in groups.items() for scan in layout}
+    crossing = defaultdict(list)
+    for edge in edges:
+        first, second = sorted((group_of[edge.source], group_of[edge.target]))
+        if first != second:
+            crossing[first, second].append(edge)
+    return crossing
 
 
-def _best_merger(survey: Survey, first: Layout, second: Layout, edges: list[Edge]) -> _Merger:
-    def implied_by(edge: Edge) -> _Merger:
-        staying, moving = (first, second) if edge.target in first else (second, first)
-        shift = staying[edge.target] @ edge.pose @ inverse(moving[edge.source])
+def _support(edges: Iterable[Edge]) -> float:
+    """Supports add up as the chances of independent errors multiply."""
+    return sum(-np.log1p(-min(edge.confidence, _SUREST)) for edge in edges)
+
+
+def _best_merger(survey: Survey, first: Layout, second: Layout, edges: list[Edge], thorough: bool) -> _Merger | None:
+    """The pose with most support, less that of its strongest rival; None unless that is enough."""
+    needed = -np.log1p(-ACCEPTED)
+    if _support(edges) < needed:
+        return None
+    mergers: list[_Merger] = []
+    edges = sorted(edges, key=lambda edge: -edge.confidence)
+    while edges and len(mergers) < _MOST_TRIED:
+        seed, *rest = edges
+        staying, moving = (first, second) if seed.target in first else (second, first)
+        shift = staying[seed.target] @ seed.pose @ inverse(moving[seed.source])
         layout = staying | {scan: shift @ pose for scan, pose in moving.items()}
-        agreeing = [each for each in edges if strain(each, between(layout, *each[:2]), survey.scans) < AGREES]
-        return _Merger(sum(_weight(each.confidence) for each in agreeing), layout, agreeing)
+        agrees = [strain(edge, between(layout, *edge[:2]), survey.scans) < AGREES for edge in rest]
+        agreeing, edges = [seed, *compress(rest, agrees)], [*compress(rest, np.logical_not(agrees))]
+        mergers.append(_Merger(_support(agreeing), layout, agreeing))
+    mergers.sort(key=lambda merger: -merger.support)
+    if mergers[0].support < needed:
+        return None
+    standing = (merger for merger in mergers if not (thorough and _refuted(survey, merger, first)))
+    best, rival = next(standing, None), next(standing, None)
+    margin = (best.support if best else 0) - (rival.support if rival else 0)
+    return best._replace(support=margin) if best and margin >= needed else None
 
-    surest = sorted(edges, key=lambda edge: -edge.confidence)[:_MOST_TRIED]
-    best, *others = sorted(map(implied_by, surest), key=lambda merger: -merger.support)
-    taken = {edge[:2] for edge in best.edges}
-    dissent = [sum(_weight(edge.confidence) for edge in other.edges if edge[:2] not in taken) for other in others]
-    return best._replace(support=best.support - max(dissent, default=0))
 
+def _refuted(survey: Survey, merger: _Merger, side: Layout) -> bool:
+    """The verdict has judged the merger's own edges, so only other pairs of scans can speak against it.
 
-def _refuted(survey: Survey, layout: Layout, side: Layout, edges: list[Edge]) -> bool:
+    Viewpoints are guesses, and things get moved between scans. So a conflict is forgiven if most of the other pairs
+    that overlap well are found right.
+    """
+    layout, own = merger.layout, {edge[:2] for edge in merger.edges}
     shares = overlaps(layout, survey.scans)
-    across = [pair for pair in shares if (pair[0] in side) != (pair[1] in side) and shares[pair] > _CHECKED_OVERLAP]
-    known = {edge[:2] for edge in edges}
-    others = [pair for pair in sorted(across, key=lambda pair: -shares[pair])[:_CHECKED_PAIRS] if pair not in known]
-    if len(others) <= len(edges):
+    across = sorted((pair for pair in shares if (pair[0] in side) != (pair[1] in side)), key=lambda pair: -shares[pair])
+    counts = {pair: survey.contact_and_conflict(*pair, between(layout, *pair)) for pair in across}
+    conflict = sum(counts[pair][1] for pair in across if pair not in own)
+    if conflict <= _CONFLICT * np.sum([*counts.values()]):
         return False
-    odds = in_parallel(lambda pair: survey.examined(*pair, between(layout, *pair))[1], others)
-    return bool(np.median(odds) < _REFUTED)
+    others = [pair for pair in across if pair not in own and shares[pair] > _CHECKED_OVERLAP][:_CHECKED_PAIRS]
+    examined = in_parallel(lambda pair: survey.examined(*pair, between(layout, *pair)), others)
+    return not examined or bool(np.median([edge.confidence for edge in examined]) < ACCEPTED)

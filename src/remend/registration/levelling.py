@@ -8,6 +8,7 @@ from remend.descriptors.cloud import Cloud
 from remend.geometry.icp import SYSTEM_SHAPE
 from remend.geometry.poses import moved, rigid
 
+_UPSIDE_DOWN = 1e-9  # then any half turn about a level axis is a shortest one
 _STIFFNESS = 1e14  # against the 10⁴ to 10⁹ with which surfaces resist a turn
 
 
@@ -28,6 +29,8 @@ class Upright(NamedTuple):
     def levelled(self, pose: np.ndarray, pivot: np.ndarray) -> np.ndarray:
         """The nearest level pose that leaves the source point `pivot` where `pose` puts it."""
         halfway = pose[:3, :3] @ self.source + self.target
+        if np.linalg.norm(halfway) < _UPSIDE_DOWN:
+            halfway = np.cross(self.target, np.eye(3)[np.abs(self.target).argmin()])
         # Two reflections make the shortest turn from one direction to another.
         rotation = _reflection(self.target) @ _reflection(halfway) @ pose[:3, :3]
         return rigid(rotation, moved(pose, pivot) - rotation @ pivot)

@@ -8,7 +8,7 @@ from remend.descriptors.describer import Described
 from remend.descriptors.surface import Surface
 from remend.jobs.threads import in_parallel
 
-MATCHES = 2500
+MATCHES = 5000  # nearly all of them, unless a scan is a large map
 _BLOCK_VALUES = 2**18  # similarities at a time: they stay in the cache
 _MUTUAL_BONUS = 0.15  # in similarity
 _QUALITY_BONUS = 0.15  # for the best ρ against the worst

@@ -1,13 +1,15 @@
 """`register`: the pose of one scan in another."""
 
 import os
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from remend.descriptors.cloud import Cloud, cloud_of_shape, common_scale, given_scale
+from remend.descriptors.cloud import Cloud, cloud_of_shape, common_scale, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
 from remend.geometry.poses import inverse, rigid
@@ -21,6 +23,7 @@ from remend.registration.scan import prepare
 from remend.registration.verdict import best_pose
 
 _FINER_LOOKS = (1.35, 0.75)  # detail of the further looks at a doubtful pair, relative to the first
+_SAME_SCALE = 0.05  # relative
 _RIGID_SLACK = 1e-3  # allows matrices that were typed, or rounded by another program
 
 
@@ -53,28 +56,32 @@ def register(
     """
     describer, rough = Describer(model, weights, device), None if start is None else _rigid_motion(start)
     shapes = load(source), load(target)
-    clouds = [cloud_of_shape(shape, role) for shape, role in zip(shapes, ("The source", "The target"), strict=True)]
+    clouds = [cloud_of_shape(shape, role) for shape, role in zip(shapes, ("the source", "the target"), strict=True)]
     source_frame, target_frame = (cloud.file_from_cloud for cloud in clouds)
     upright = Upright.between(*clouds) if level else None
-    scales = [common_scale(clouds) if scale is None else given_scale(scale, clouds)]
-    looks = [partial(_look, clouds, scales[0], describer, upright)]
-    if scale is None and model == "fast":  # a look through the published network takes a minute
-        looks += [partial(_further_look, clouds, finer, describer, upright) for finer in _FINER_LOOKS]
+    spacing = usable_scale(clouds, scale)
+    further = _FINER_LOOKS if scale is None and model == "fast" else ()  # the published network takes a minute a look
+    looks = _looks(
+        clouds, chain([spacing], (common_scale(clouds, finer=finer) for finer in further)), describer, upright
+    )
 
     finding = best_pose(looks, None if rough is None else inverse(target_frame) @ rough @ source_frame)
-    pose, residual, _ = polish(clouds[0].points, clouds[1].points, finding.pose, scales[0], upright)
+    pose, residual, _ = polish(clouds[0].points, clouds[1].points, finding.pose, spacing, upright)
     transform = target_frame @ pose @ inverse(source_frame)
     overlap = float(finding.overlaps[0])
-    return Registration(transform, finding.confidence, finding.objection, overlap, residual, scales[0], *shapes)
+    return Registration(transform, finding.confidence, finding.objection, overlap, residual, spacing, *shapes)
 
 
-def _look(clouds: list[Cloud], scale: float, describer: Describer, upright: Upright | None) -> Look:
-    source, target = in_parallel(lambda cloud: prepare(cloud, scale, describer), clouds)
-    return Look(source, target, upright)
-
-
-def _further_look(clouds: list[Cloud], finer: float, describer: Describer, upright: Upright | None) -> Look:
-    return _look(clouds, common_scale(clouds, finer=finer), describer, upright)
+def _looks(
+    clouds: list[Cloud], scales: Iterable[float], describer: Describer, upright: Upright | None
+) -> Iterator[Look]:
+    """Made only when asked for. Scans that are too sparse or too large for another scale are not looked at twice."""
+    used: list[float] = []
+    for scale in scales:
+        if all(abs(np.log(scale / other)) > _SAME_SCALE for other in used):
+            used.append(scale)
+            source, target = in_parallel(partial(prepare, scale=scale, describer=describer), clouds)
+            yield Look(source, target, upright)
 
 
 def _rigid_motion(start: ArrayLike | str | Path) -> np.ndarray:

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from remend.errors import InputError
 from remend.geometry.shape import Shape
-from remend.io import check_folder, formats, writing_folder
-from remend.io.checks import Fault, standardised
+from remend.io import check_folder, write, writing_folder
 from remend.io.output import Inputs, StrPath
 
-MATRIX_FILE, REPORT_FILE, PICTURE_FILE, MOVED_STEM = "transform.txt", "registration.json", "overlay.png", "moved"
+MATRIX_FILE, REPORT_FILE, PICTURE_FILE, MOVED_FILE = "transform.txt", "registration.json", "overlay.png", "moved.ply"
 _RESULT = "registration"
 
 
@@ -63,14 +61,10 @@ class Registration:
             render([self.source, self.target], [self.transform, np.eye(4)]).save(stage / PICTURE_FILE)
             if self.accepted:
                 (stage / MATRIX_FILE).write_text(self.matrix_text(), encoding="utf-8")
-                path = stage / f"{MOVED_STEM}.ply"
-                try:
-                    formats.module_for(path).write(standardised(self.source.moved(self.transform)), path)
-                except Fault as fault:
-                    raise InputError(f"{Path(out) / path.name} {fault}.") from None
-            return [Path(out) / path.name for path in sorted(stage.iterdir())]
+                write(self.source.moved(self.transform), stage / MOVED_FILE)
+            return [Path(out) / path.name for path in sorted(stage.iterdir()) if path.is_file()]
 
 
 def check_output(out: StrPath, *, inputs: Inputs = ()) -> None:
     """Raise InputError now if `Registration.save` would refuse the folder `out` later."""
-    check_folder(out, _RESULT, [MATRIX_FILE, REPORT_FILE, PICTURE_FILE, f"{MOVED_STEM}.ply"], inputs=inputs)
+    check_folder(out, _RESULT, [MATRIX_FILE, REPORT_FILE, PICTURE_FILE, MOVED_FILE], inputs=inputs)

@@ -38,7 +38,7 @@ def _loop_closures(
 ) -> list[Edge]:
     ranked = sorted((pair for pair in shares if shares[pair] > _LEAST_OVERLAP), key=lambda pair: -shares[pair])
     wanted = {pair for scan in layout for pair in [each for each in ranked if scan in each][:_LINKS_PER_SCAN]}
-    edges = in_parallel(lambda pair: survey.examined(*pair, between(layout, *pair))[0], sorted(wanted - known))
+    edges = in_parallel(lambda pair: survey.examined(*pair, between(layout, *pair)), sorted(wanted - known))
     return [
         edge
         for edge in edges

@@ -26,7 +26,7 @@ class Workshop:
         kind = self.rng.random()
         width, depth, height = size * self.between(0.3, 1, 3)
         if kind < 0.35 and self.ornaments:
-            return self.ornaments[self.rng.integers(len(self.ornaments))].scaled(size * self.between(0.8, 1.2, 3))
+            return self.ornaments[int(self.rng.integers(len(self.ornaments)))].scaled(size * self.between(0.8, 1.2, 3))
         if kind < 0.65:
             return box(width, depth, height * self.between(0.2, 1.2))
         if kind < 0.8:
@@ -118,7 +118,7 @@ class Workshop:
             parts.append(cushion(self.rng, seat * 1.1, 0.25, back).tilted([-0.2, 0, 0]).at(x, depth / 2 - 0.2, 0.36))
         rest = cushion(self.rng, arm, depth, self.between(0.5, 0.7))
         parts += [rest.at(side * (width + arm) / 2) for side in (-1, 1)]
-        return together([*parts, self._pillows(width, self.rng.integers(3)).at(0, depth / 2 - 0.4, 0.5)])
+        return together([*parts, self._pillows(width, int(self.rng.integers(3))).at(0, depth / 2 - 0.4, 0.5)])
 
     def bed(self) -> Prop:
         width, length, height = self.between(0.95, 2), self.between(1.9, 2.15), self.between(0.45, 0.72)
@@ -128,7 +128,7 @@ class Workshop:
         draped = inside + (cover.points - inside) * 0.1 / (0.1 + overhang) - (0, 0, 1) * overhang**2 / (0.1 + overhang)
         draped += self.between(0.002, 0.02) * (waves(self.rng, draped, 0.9) + waves(self.rng, draped, 0.3) / 2)
         head = box(width + self.between(0, 0.4), 0.08, self.between(0.8, 1.5), y=length / 2 + 0.08)
-        pillows = self._pillows(width, self.rng.integers(1, 6)).at(0, length / 2 - 0.3, height)
+        pillows = self._pillows(width, int(self.rng.integers(1, 6))).at(0, length / 2 - 0.3, height)
         things = self.clutter(width / 2, length / 2, height)
         return together([Prop(draped, cover.faces).at(z=height), head, pillows, things])
 

@@ -44,7 +44,8 @@ def _building(rng: np.random.Generator, width: float) -> Prop:
     parts += [box(bay * 0.4, relief, height, x) for x in np.arange(-width / 2, width / 2, bay)]
     parts += [box(width, relief, 1.2, z=z) for z in np.arange(0, height - 1, rng.uniform(2.8, 4))]
     for _ in range(rng.integers(4)):
-        parts.append(box(*rng.uniform(1, 5, 3), rng.uniform(-0.5, 0.5) * width, z=rng.choice([0, 0, 3])))
+        annex = box(*rng.uniform(1, 5, 3))
+        parts.append(annex.at(rng.uniform(-0.5, 0.5) * width, z=rng.choice([0, 0, 3])))
     return together(parts)
 
 
@@ -53,7 +54,7 @@ def _tree(rng: np.random.Generator) -> Prop:
     parts = [tube(girth, height + 1, taper=0.6).tilted(rng.normal(0, 0.07, 3)).at(z=-0.5)]
     for z in rng.uniform(0.4, 1, rng.integers(2, 7)) * height:
         parts.append(tube(girth / 3, height / 2, taper=0.3).tilted(rng.normal(0, 0.7, 3)).at(z=z))
-    return together([*parts, foliage(rng, rng.uniform(1.2, 3.5), 0.35, rng.integers(30, 900)).at(z=height)])
+    return together([*parts, foliage(rng, rng.uniform(1.2, 3.5), 0.35, int(rng.integers(30, 900))).at(z=height)])
 
 
 def _bush(rng: np.random.Generator) -> Prop:
@@ -68,7 +69,7 @@ def _car(rng: np.random.Generator) -> Prop:
 
 def _pole(rng: np.random.Generator) -> Prop:
     height = rng.uniform(1, 8)
-    return together([tube(rng.uniform(0.04, 0.15), height), box(*rng.uniform(0.1, 0.9, 3), z=height)])
+    return together([tube(rng.uniform(0.04, 0.15), height), box(*rng.uniform(0.1, 0.9, 3)).at(z=height)])
 
 
 def _fence(rng: np.random.Generator) -> Prop:

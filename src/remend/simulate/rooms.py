@@ -29,7 +29,7 @@ def random_room(rng: np.random.Generator, ornaments: Sequence[Prop] = (), *, lon
     along_walls: list[Callable[[], Prop]] = [shop.desk, shop.cupboard, shop.counter, shop.shelves, shop.sofa, shop.bed]
     along_walls += [shop.stairs, shop.curtain, shop.lamp_or_plant, shop.heap, lambda: shop.chair]
     tastes = rng.dirichlet([1, 1.2, 0.7, 0.7, 0.6, 0.5, 0.25, 0.4, 0.5, 0.8, 0.5])
-    pieces, shell = [], [box(*size[:2] + 4, 0.1, z=-0.1), box(*size[:2] + 4, 0.1, z=size[2])]
+    pieces, shell = [], [box(size[0] + 4, size[1] + 4, 0.1, z=z) for z in (-0.1, size[2])]
     for side in range(4):
         length, distance, heading = size[side % 2], size[1 - side % 2] / 2, side * np.pi / 2
         shell.append(_wall(shop, length, size[2]).at(y=distance).at(heading=heading))

@@ -40,7 +40,7 @@ def camera_rays(forward: np.ndarray, pixels: tuple[int, int], half_width: float,
 
 
 def fused_depth_scan(stage: Stage, eye: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A second or two of a hand-held depth camera, fused: rounded, slightly bent, and blind to dark or glancing faces."""
+    """A second or two of a hand-held depth camera, fused: rounded, a little bent, blind to dark or glancing faces."""
     frames, farthest, glancing = rng.integers(2, 5), rng.uniform(2.8, 4), rng.uniform(0.1, 0.35)
     sweep, walk = rng.normal(size=3) * (0.33, 0.33, 0.16), rng.normal(size=3) * (0.2, 0.2, 0.06)
     noise, roll, clouds = rng.uniform(0.0005, 0.003), rng.normal(0, 0.1), []

@@ -49,7 +49,8 @@ def train_fast_dip(pairs: ScanPairs, schedule: Schedule, folder: Path) -> None:
             rivals = np.resize(_likely_first(interest[rows[other]], rng), _RIVALS)
             near = torch.as_tensor(cdist(places[own][anchors], places[other][rivals]) < _ELSEWHERE)
             chosen = rows[own][anchors], rows[other][partners[own][anchors]], rows[other][rivals]
-            total += matching_loss(*(descriptors[each] for each in chosen), near, quality[chosen[0]])
+            of_anchors, of_partners, of_rivals = (descriptors[each] for each in chosen)
+            total += matching_loss(of_anchors, of_partners, of_rivals, near, quality[chosen[0]])
         return total / 2
 
     train(network, loss, schedule, folder)

@@ -1,6 +1,7 @@
 """Writes a trained network as the two files that `inference` runs."""
 
 import copy
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def export(
     for tensor, axes in zip(example, free_axes, strict=True):
         collection[tensor] = {axis: lengths[label] for axis, label in axes.items()}
     shapes = collection.dynamic_shapes(network, tuple(example))
-    program = torch.onnx.export(network, tuple(example), dynamo=True, dynamic_shapes=shapes, verbose=False)
+    with warnings.catch_warnings(action="ignore"):  # of axes that share a name, which is what is meant
+        program = torch.onnx.export(network, tuple(example), dynamo=True, dynamic_shapes=shapes, verbose=False)
     assert program is not None
     model = program.model_proto
     _strip_metadata(model.graph)

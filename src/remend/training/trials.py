@@ -69,7 +69,7 @@ def _views(pairs: ScanPairs, rng: np.random.Generator) -> tuple[Path, list[np.nd
 
 
 def _stranger(pairs: ScanPairs, path: Path, rng: np.random.Generator) -> np.ndarray | None:
-    """Real scenes may show the same place, so they have no strangers."""
+    """A scan of another simulated scene of the same kind. Real scenes may show one place, so they have none."""
     alike = [
         other for other in pairs.generated if other != path and other.stem.split("_")[0] == path.stem.split("_")[0]
     ]
@@ -89,8 +89,8 @@ def _staged(
             stranger, count, rng
         ) if stranger is not None else None
     if situation == "map":
-        parts = [_part(views[0], rng.integers(*_PART_POINTS), rng) for _ in range(3)]
-        stranger = _part(stranger, rng.integers(*_PART_POINTS), rng) if stranger is not None else None
+        parts = [_part(views[0], int(rng.integers(*_PART_POINTS)), rng) for _ in range(3)]
+        stranger = _part(stranger, int(rng.integers(*_PART_POINTS)), rng) if stranger is not None else None
         return [np.concatenate(views[1:]), *parts], stranger
     if situation == "twins":
         whole = rng.permutation(np.concatenate(views[: rng.choice([1, len(views)])]))
