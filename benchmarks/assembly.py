@@ -1,86 +1,111 @@
 """Mends simulated, scan-like breaks of shape families that no network was trained on.
 
-python benchmarks/assembly.py --trays 100
+python benchmarks/assembly.py               100 objects, one to a tray; every third is thin-walled
+python benchmarks/assembly.py --mix 1000    one tray of as many of those objects as make 1,000 pieces
 
-Every third object is thin-walled. Each piece is moved at random. Times are library calls with kernels compiled.
+Each piece is moved at random. Times are library calls with kernels compiled.
 """
 
 import argparse
+import resource
 import tempfile
 import time
-from collections import defaultdict
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import remend
-from remend.evaluation.placement import placement
+from remend.evaluation.placement import Placed, placement
 from remend.geometry.poses import displacement, inverse, random_pose
 from remend.simulate.trays import held_out_tray, kept_tray
 
-TOLERANCE = 0.02  # of the diagonal: wear takes up to 0.016 from each edge
+TOLERANCE = 0.02  # of the diagonal, which is 1: wear rounds edges to a radius of up to as much
 CONFIDENCE_BINS = (0, 0.01, 0.1, 0.5, 0.9, 0.99, 1.01)
 
 
-def mend(seed, folder):
-    """(placed, possible, wrong, seconds), and (confidence, right) for each join made or offered."""
-    tray = kept_tray(folder / f"{seed}.npz", partial(held_out_tray, seed))
-    rng = np.random.default_rng(seed)
-    poses = [random_pose(rng) for _ in tray.scans]
-    shapes = [remend.Shape(scan.points, scan.normals).moved(pose) for scan, pose in zip(tray.scans, poses, strict=True)]
+class Piece(NamedTuple):
+    shape: remend.Shape
+    object_from_piece: np.ndarray
+    seed: int
+
+
+class Run(NamedTuple):
+    score: Placed
+    seconds: float
+    verdicts: list[tuple[float, bool]]  # for each join made or offered: its confidence, and whether it is right
+
+
+def scattered(seed, folder):
+    rng, scans = np.random.default_rng(seed), kept_tray(folder / f"{seed}.npz", partial(held_out_tray, seed)).scans
+    poses = [random_pose(rng) for _ in scans]
+    return [
+        Piece(remend.Shape(scan.points, scan.normals).moved(pose), inverse(pose), seed)
+        for scan, pose in zip(scans, poses, strict=True)
+    ]
+
+
+def mend(pieces):
+    shapes, truth, seeds = zip(*pieces, strict=True)
     start = time.perf_counter()
     assembly = remend.assemble(shapes)
     seconds = time.perf_counter() - start
 
-    found = {fragment.id: fragment for fragment in assembly.fragments}
-    truth = dict(zip(found, inverse(np.array(poses)), strict=True))
+    given = {fragment.id: piece for fragment, piece in zip(assembly.fragments, pieces, strict=True)}
+    found = {fragment.id: fragment.transform for fragment in assembly.fragments}
+    offers = [(join, inverse(found[join.between[0]]) @ found[join.between[1]]) for join in assembly.joins]
+    offers += [(candidate, candidate.first_from_second) for candidate in assembly.candidates]
+    verdicts = [(join.confidence, is_right(*map(given.get, join.between), pose)) for join, pose in offers]
+    return Run(placement(assembly, truth, objects=seeds, tolerance=TOLERANCE), seconds, verdicts)
 
-    def is_right(first, second, first_from_second):
-        true = inverse(truth[first]) @ truth[second]
-        errors = (
-            displacement(first_from_second, true, found[second].shape.points[::10]),
-            displacement(inverse(first_from_second), inverse(true), found[first].shape.points[::10]),
+
+def is_right(first, second, first_from_second):
+    """Whether the smaller of two pieces is in place against the larger."""
+    if len(second.shape.points) > len(first.shape.points):
+        return is_right(second, first, inverse(first_from_second))
+    true = inverse(first.object_from_piece) @ second.object_from_piece
+    return first.seed == second.seed and displacement(first_from_second, true, second.shape.points[::10]) < TOLERANCE
+
+
+def show(kinds):
+    print("\n| Objects | Trays | Placed | Wrong | Median time |\n|---|---|---|---|---|")
+    for kind, runs in kinds.items():
+        placed, possible, wrong = np.sum([run.score for run in runs], axis=0)
+        seconds = np.median([run.seconds for run in runs])
+        print(
+            f"| {kind} | {len(runs)} | {placed} of {possible} ({placed / possible:.1%}) | {wrong} | {seconds:.1f} s |"
         )
-        return min(errors) < TOLERANCE
-
-    def made(first, second):
-        return inverse(found[first].transform) @ found[second].transform
-
-    verdicts = [(join.confidence, is_right(*join.between, made(*join.between))) for join in assembly.joins]
-    verdicts += [(item.confidence, is_right(*item.between, item.first_from_second)) for item in assembly.candidates]
-    return (*placement(assembly, list(truth.values()), tolerance=TOLERANCE), seconds), verdicts
+    print("\n| Confidence | Joins | Right |\n|---|---|---|")
+    confidence, right = np.array([verdict for run in kinds["all"] for verdict in run.verdicts]).T
+    for low, high in pairwise(CONFIDENCE_BINS):
+        inside = (low <= confidence) & (confidence < high)
+        print(f"| {low} to {min(high, 1)} | {inside.sum()} | {right[inside].sum():.0f} |")
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--trays", type=int, default=100)
+    parser.add_argument("--mix", type=int, metavar="PIECES")
     parser.add_argument("--first", type=int, default=0, help="seed; 1000 and up are for tuning")
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the simulated trays for the next run")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the simulated objects for the next run")
     options = parser.parse_args()
-    rows, verdicts = defaultdict(list), []
     with tempfile.TemporaryDirectory() as scratch:
-        mend(options.first, options.keep or Path(scratch))
+        pieces_of = partial(scattered, folder=options.keep or Path(scratch))
+        mend(pieces_of(options.first))
+        if options.mix:
+            pieces, seeds = [], count(options.first)
+            while len(pieces) < options.mix:
+                pieces += pieces_of(next(seeds))
+            show({"all": [mend(pieces[: options.mix])]})
+            return
+        runs = {}
         for seed in range(options.first, options.first + options.trays):
-            row, more = mend(seed, options.keep or Path(scratch))
-            print("seed {}: placed {} of {}, wrong {}, {:.1f} s".format(seed, *row), flush=True)
-            verdicts += more
-            for kind in ("thin" if seed % 3 == 0 else "thick", "all"):
-                rows[kind].append(row)
-
-    print("\n| Objects | Trays | Placed | Wrong | Median time |\n|---|---|---|---|---|")
-    for kind, table in sorted(rows.items()):
-        placed, possible, wrong, _ = np.sum(table, axis=0)
-        share, median = placed / possible, np.median(table, axis=0)[-1]
-        print(
-            f"| {kind} | {len(table)} | {placed:.0f} of {possible:.0f} ({share:.1%}) | {wrong:.0f} | {median:.1f} s |"
-        )
-    print("\n| Confidence | Joins | Right |\n|---|---|---|")
-    confidence, right = np.array(verdicts).T
-    for low, high in pairwise(CONFIDENCE_BINS):
-        inside = (low <= confidence) & (confidence < high)
-        print(f"| {low} to {min(high, 1)} | {inside.sum()} | {right[inside].sum():.0f} |")
+            runs[seed] = mend(pieces_of(seed))
+            print(f"seed {seed}: {runs[seed].score}, {runs[seed].seconds:.1f} s", flush=True)
+        show({"all": list(runs.values()), "thin": [run for seed, run in runs.items() if seed % 3 == 0]})
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import trimesh
 import remend
 from remend.evaluation.placement import placement
 from remend.geometry.poses import random_pose
+from remend.io import write
 from remend.simulate.shapes import figure
 from remend.simulate.solids import bent, mesh_of
 
@@ -41,3 +42,15 @@ def test_a_round_template_gives_no_clear_place_and_is_not_followed():
 def test_mirroring_needs_a_template(column):
     with pytest.raises(remend.InputError, match="without a template"):
         remend.assemble(column, mirror=True)
+
+
+def test_a_template_in_another_unit_is_refused(statue, column):
+    with pytest.raises(remend.InputError, match="check its unit"):
+        remend.assemble(column, template=replace(statue, points=1000 * statue.points))
+
+
+def test_a_template_among_the_pieces_is_not_taken_for_one(statue, tmp_path):
+    remend.fracture(statue, 2, spacing=0.006).save(tmp_path)
+    write(statue, tmp_path / "intact.ply")
+    assembly = remend.assemble(tmp_path, template=tmp_path / "intact.ply")
+    assert [fragment.id for fragment in assembly.fragments] == ["piece_000", "piece_001"]

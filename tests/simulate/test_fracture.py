@@ -86,7 +86,9 @@ def test_a_kept_tray_comes_back_as_it_was_made(tmp_path):
     kept_tray(tmp_path / "tray.npz", lambda: tray)
     kept = kept_tray(tmp_path / "tray.npz", pytest.fail)
     assert (kept.family, kept.scanner) == (tray.family, tray.scanner)
-    assert kept.family not in [family.__name__ for family in shapes.TRAINING_THIN + shapes.TRAINING_THICK]
+    assert kept.family not in [
+        family.__name__ for family in shapes.TRAINING_THIN + shapes.TRAINING_CUT + shapes.TRAINING_THICK
+    ]
     for first, second in zip(tray.scans, kept.scans, strict=True):
         assert np.allclose(first.points, second.points, atol=1e-6)
         assert np.array_equal(first.fractured, second.fractured)

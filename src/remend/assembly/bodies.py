@@ -103,10 +103,10 @@ def neighbours(pieces: Sequence[Piece], layout: Layout) -> list[tuple[int, int]]
     return [(members[i], members[j]) for i, j in np.argwhere(np.triu(near, 1)).tolist()]
 
 
-def settled(pieces: Sequence[Piece], layout: Layout) -> Layout:
+def settled(pieces: Sequence[Piece], layout: Layout, widths: Sequence[float] = _SETTLING_WIDTHS) -> Layout:
     """All members refined together, which closes loops and shares out their error."""
     pairs = neighbours(pieces, layout)
-    for width in _SETTLING_WIDTHS:
+    for width in widths:
         links = seam_links(pieces, layout, pairs, width)
         pairs = [(link.source, link.target) for link in links]
         layout = relaxed(layout, links)

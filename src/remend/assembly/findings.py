@@ -10,7 +10,7 @@ from remend.assembly.bodies import Body, Layout, between, body_of
 from remend.assembly.cuts import Cut
 from remend.assembly.decisions import Fused
 from remend.assembly.evidence import Touch, snugness
-from remend.assembly.join_score import freedom
+from remend.assembly.sliding import freedom
 from remend.assembly.touches import meets, touch_between, touches_of
 from remend.assembly.tray import Tray
 from remend.results.arrangement import Candidate, Join

@@ -9,9 +9,8 @@ import numpy as np
 
 from remend.assembly.bodies import Body, Proposal
 from remend.assembly.evidence import measures
-from remend.assembly.refining import equations
-from remend.geometry.icp import FREEDOMS
-from remend.geometry.poses import inverse, moved
+from remend.assembly.sliding import freedom, slack
+from remend.geometry.poses import inverse
 from remend.inference.network import load_network
 
 if TYPE_CHECKING:
@@ -21,20 +20,11 @@ SCORE = "join_score"
 SCREEN = "join_screen"
 MEMBERS = {SCREEN: 1, SCORE: 4}  # perceptrons
 SURE = 7.0  # log-odds
+_EVEN_SLACK = 0.75  # about where the simulated joins that pass the network are as often wrong as right
+_ODDS_FOR_SLACK = 25.0
 _GLANCE_SITES = 250
 _SITES = 2500
 _TARGET_SITES = 12_000  # only a small part of a large target is near the join
-_PROBES = 32
-
-
-class Freedom(NamedTuple):
-    """How firmly the surfaces hold the source, for each unit of contact."""
-
-    weakest_shift: float
-    middle_shift: float
-    weakest_turn: float
-    middle_turn: float
-    play: float  # how far the source's points would move if each contact were off by one unit
 
 
 class Setting(NamedTuple):
@@ -53,7 +43,11 @@ class Judge:
         return log_odds(SCREEN, glances(source, target, poses))
 
     def score(self, proposals: Sequence[Proposal]) -> np.ndarray:
-        return log_odds(SCORE, np.array([evidence_for(*proposal) for proposal in proposals]))
+        """Sawn, moulded or otherwise featureless faces fit perfectly and prove nothing, so slack limits the odds."""
+        odds = log_odds(SCORE, np.array([evidence_for(*proposal) for proposal in proposals]))
+        for k in np.flatnonzero(odds > 0):
+            odds[k] = min(odds[k], _ODDS_FOR_SLACK * (_EVEN_SLACK - slack(*proposals[k])))
+        return odds
 
 
 def glances(source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
@@ -72,18 +66,6 @@ def evidence_for(source: Body, target: Body, pose: np.ndarray) -> np.ndarray:
 
 def log_odds(name: str, features: np.ndarray, weights: Path | None = None) -> np.ndarray:
     return load_network(name, partial(_build, features.shape[1], MEMBERS[name]), weights=weights)(features)[0]
-
-
-def freedom(source: Body, target: Body, pose: np.ndarray) -> Freedom:
-    stiffness = equations(source.sites, target.model, pose, 0.5, _SITES)[:, :FREEDOMS] + 1e-3 * np.eye(FREEDOMS)
-    give = np.linalg.inv(stiffness)
-    amount = np.trace(stiffness[3:, 3:])
-    shifts, turns = np.linalg.eigvalsh([stiffness[3:, 3:], give[:3, :3]])
-    points = source.sites.solid.points
-    probes = moved(pose, points[:: len(points) // _PROBES + 1])
-    motion = np.concatenate([np.cross(probes[:, None], np.eye(3)), np.tile(np.eye(3), (len(probes), 1, 1))], axis=2)
-    play = np.sqrt(abs(np.sum(motion @ give * motion)) / len(probes))
-    return Freedom(shifts[0] / amount, shifts[1] / amount, 1 / (turns[2] * amount), 1 / (turns[1] * amount), play)
 
 
 def _setting(body: Body) -> Setting:

@@ -13,7 +13,7 @@ from remend.assembly.join_score import Judge
 from remend.assembly.memory import recall, remember
 from remend.assembly.polishing import polished_layout
 from remend.assembly.search import search
-from remend.assembly.template import guided
+from remend.assembly.template import apart_from, guided
 from remend.assembly.tray import Tray
 from remend.errors import InputError
 from remend.io import Source, load, load_all, twins
@@ -52,10 +52,10 @@ def assemble(
     """
     if mirror and template is None:
         raise InputError("There is nothing to mirror without a template.")
-    inputs = load_all(pieces)
+    reference = None if template is None else load(template)
+    inputs = load_all(pieces) if reference is None else apart_from(reference, load_all(pieces))
     names = [shape.name for shape in inputs]
     decided = Constraints() if constraints is None else read_constraints(constraints, names)
-    reference = None if template is None else load(template)
     kept = Cache(None if cache is None else Path(cache))
 
     with on_cluster(scheduler):

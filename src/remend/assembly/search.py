@@ -18,6 +18,7 @@ STAGES = (
     Stage(Effort(sites=500, references=100, peaks=6, finalists=16), 3.0),
     Stage(Effort(sites=150, references=200, peaks=8, finalists=24), 1.5),
 )
+_COAXED_BAR = 4.0
 _MOST_PASSES = 4
 
 
@@ -27,7 +28,7 @@ def search(tray: Tray, on_progress: Callable[[Tray], None] = lambda _: None) -> 
     for _ in range(_MOST_PASSES):
         for number, stage in enumerate(STAGES):
             tray.grow(stage.bar)
-            while tray.explore(stage.effort, number):
+            while tray.explore(stage.effort, number) or tray.coax(_COAXED_BAR):
                 on_progress(tray)
                 tray.grow(stage.bar)
         if not tray.undo_contradicted():

@@ -18,11 +18,13 @@ from remend.assembly.sites import Face, Rim, Sites, Solid, model_of, selected
 from remend.assembly.surfaces import surface_of
 from remend.assembly.touches import touch_between
 from remend.assembly.tray import Tray
+from remend.errors import InputError
 from remend.geometry.poses import displacement, rigid
 from remend.geometry.shape import Shape
 from remend.jobs.threads import in_parallel
 
 _EFFORT = Effort(sites=300, references=80, peaks=3, finalists=24)
+_SMALLER, _LARGER = 2, 6  # how many times smaller than one piece, or larger than all, a reference may be
 _SAMPLING = 0.5  # units between samples of the reference
 _SITES = 1000
 _LEAST_SKIN = 50  # square units
@@ -41,6 +43,19 @@ class _ByFit(Judge):
     def screen(self, source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
         contact = as_touch(measures(source.sites, target.model, poses, _SITES)).contact
         return np.asarray(contact.touching + contact.close)
+
+
+def apart_from(reference: Shape, inputs: Sequence[Shape]) -> list[Shape]:
+    """The inputs other than the reference, which people keep beside them. Refuses a reference of the wrong size."""
+    pieces = [shape for shape in inputs if not (shape.file and reference.file and shape.file.samefile(reference.file))]
+    radii = np.array([piece.radius for piece in pieces])
+    if not pieces:
+        raise InputError(f"There are no pieces besides the template, {reference.file}.")
+    if not radii.max() / _SMALLER < reference.radius < _LARGER * np.linalg.norm(radii):
+        raise InputError(
+            f"The template {reference.file or reference.name} is far from the pieces' size; check its unit."
+        )
+    return pieces
 
 
 def guided(tray: Tray, reference: Shape, mirrored: bool, unit: float) -> list[Layout]:

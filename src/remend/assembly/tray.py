@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
-from itertools import chain
+from itertools import chain, islice
 from operator import xor
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may no
 
 _UNDO_BELOW = 1.0  # log-odds
 _HOPELESS = -9.0
+_WORTH_COAXING = -5.0
+_COAXED = 3
+_COAXING_WIDTHS = (2.5, 2.0, 1.5, 1.2, 0.7, 0.4)
 _AS_GOOD = 1.0  # joins this close to the best are made along with it
 _CARRIED = 6  # candidates of each source that are judged again when one of their bodies changes
 
@@ -59,7 +62,7 @@ class Tray:
     def explore(self, effort: Effort, stage: int) -> bool:
         """Seek candidates between bodies not yet tried at this stage. False if there were none to try."""
         bodies = self.bodies
-        keys = [reduce(xor, (self.keys[piece] for piece in body.layout)) for body in bodies]
+        keys = [self._key(body.layout) for body in bodies]
 
         def record(first: int, second: int) -> tuple[int, int, int]:
             return min(keys[first], keys[second]), max(keys[first], keys[second]), stage
@@ -82,6 +85,24 @@ class Tray:
             self.adopt(in_parallel(lambda layout: settled(self.pieces, layout), joined_layouts(self.pieces, ready)))
             report("Joining", len(self.home) - len(set(self.home)), len(self.home) - 1)
 
+    def coax(self, bar: float) -> bool:
+        """Try the best few joins between groups with their members free to settle. False if none then reaches `bar`.
+
+        A group gathers small errors as it grows, so two halves of an object may fit poorly while each stays rigid.
+        """
+        hopes = (self._proposal(item) for item in self.candidates if item.log_odds > _WORTH_COAXING)
+        for proposal in islice(
+            (hope for hope in hopes if min(len(hope.source.layout), len(hope.target.layout)) > 1), _COAXED
+        ):
+            layout = settled(self.pieces, proposal.joined, _COAXING_WIDTHS)
+            if all(
+                cut.log_odds >= (bar if len(proposal.source.layout.keys() & cut.join) == 1 else _UNDO_BELOW)
+                for cut in judged_cuts(self.pieces, layout, self.judge)
+            ):
+                self.adopt([layout])
+                return True
+        return False
+
     def undo_contradicted(self) -> bool:
         """Judge every way of cutting each body in two along one join, and split it where that fails."""
         split = False
@@ -95,6 +116,9 @@ class Tray:
             self._undone.append(Candidate(weakest.log_odds, *weakest.join, between(body.layout, *weakest.join)))
             sides = weakest.side, body.layout.keys() - weakest.side
             self.adopt([settled(self.pieces, {piece: body.layout[piece] for piece in sorted(side)}) for side in sides])
+            # The parts may have been matched before, and their candidates dropped when they were joined.
+            keys = set(map(self._key, sides))
+            self.explored = {record for record in self.explored if keys.isdisjoint(record[:2])}
             split = True
         return split
 
@@ -123,6 +147,9 @@ class Tray:
             each if each.source is body else Proposal(body, each.source, inverse(each.pose)) for each in proposals
         ]
         return [(own[k].log_odds, offers[k].joined) for k in distinct(offers, most)]
+
+    def _key(self, members: Iterable[int]) -> int:
+        return reduce(xor, (self.keys[piece] for piece in members))
 
     def _judged_again(self, proposals: list[Proposal]) -> list[Candidate]:
         return _judged(self.judge, polished([proposals[k] for k in distinct(proposals, _CARRIED)]))

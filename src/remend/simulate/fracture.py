@@ -16,8 +16,8 @@ from remend.io import Source, check_folder, formats, load, writing_folder
 from remend.io.output import Inputs, StrPath
 from remend.simulate.cracking import Fragment, adjacency, crack
 from remend.simulate.cutters import Material, Style
-from remend.simulate.scanning import Scanner, scan
-from remend.simulate.solids import at_unit_size, centre_and_diagonal, solid_from
+from remend.simulate.scanning import CHIP_FOR_WALL, Scanner, scan
+from remend.simulate.solids import at_unit_size, centre_and_diagonal, solid_from, wall_thickness
 
 MOST_PIECES = 200
 RECORD = "break.json"
@@ -108,11 +108,13 @@ def fracture(
         raise InputError(f"{shape.file or shape.name} is not a watertight mesh, so it has no inside to break.")
     centre, diagonal = centre_and_diagonal(solid)
     rng = np.random.default_rng(seed)
-    fragments = crack(at_unit_size(solid), pieces, Material.draw(style, rng), rng)
+    solid = at_unit_size(solid)
+    scanned = spacing is not None or scanner != Scanner()
+    scanner = replace(scanner, largest_chip=min(scanner.largest_chip, CHIP_FOR_WALL * wall_thickness(solid)))
+    fragments = crack(solid, pieces, Material.draw(style, rng), rng)
     if not fragments:
         raise InputError(f"{shape.file or shape.name} would not break into {pieces} connected pieces.")
 
-    scanned = spacing is not None or scanner != Scanner()
     made = [_as_points(fragment, scanner, rng) if scanned else _as_mesh(fragment) for fragment in fragments]
     poses = np.array([random_pose(rng, diagonal) if scatter else np.eye(4) for _ in made])
     shapes = [

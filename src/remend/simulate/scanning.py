@@ -15,6 +15,8 @@ from remend.simulate.solids import bent, log_uniform, waves
 
 _OVERSAMPLING = 4  # raw samples for each point of a scan that is averaged
 _FEWEST_POINTS = 100
+CHIP_FOR_WALL = 2.0  # the largest radius of a chip, in thicknesses of the wall
+_SMALLEST_CHIP = 0.008
 _DIFFERENCE = 2e-4  # of the diagonal: the step over which slopes are taken
 _OTHER_SIDE = -0.5  # cosine beyond which a neighbour is on the far side of a wall
 
@@ -28,6 +30,7 @@ class Scanner:
     noise: float = 0.0
     wear: float = 0.0  # the radius to which edges are rounded; fracture faces lose up to a fifth of it
     chips: float = 0.0  # the share of the broken edges that is chipped
+    largest_chip: float = 0.045  # radius; a chip is up to a third as deep
     pitting: float = 0.0  # the depth to which patches of fracture face have crumbled away
     warp: float = 0.0
     holes: int = 0
@@ -83,7 +86,7 @@ def _chipped(cloud: Scan, scanner: Scanner, rng: np.random.Generator) -> Scan:
     edge_length /= _OVERSAMPLING if scanner.averaged else 1
     points, normals = cloud.points.copy(), cloud.normals.copy()
     for site in rng.permutation(on_edge)[: rng.poisson(scanner.chips * edge_length / 0.02)]:
-        radius = log_uniform(rng, 0.008, 0.045)
+        radius = log_uniform(rng, min(_SMALLEST_CHIP, scanner.largest_chip / 2), scanner.largest_chip)
         outwards = normalised(face.normals[probes[site]] + skin.normals[partner[site]] * rng.uniform(0.5, 2))
         centre = face.points[probes[site]] + outwards * radius * rng.uniform(0.65, 0.9)
         lost = np.flatnonzero(np.square(points - centre).sum(axis=1) < radius**2)

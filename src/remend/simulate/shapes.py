@@ -83,6 +83,21 @@ def cast(rng: np.random.Generator, wall: float) -> Manifold:
     return at_unit_size((outside - inside).trim_by_plane((0, 0, 1), 0.8 * points[:, 2].min()))
 
 
+def plaque(rng: np.random.Generator, wall: float) -> Manifold:
+    """A flat or slightly bent polygon, or a disc, with square-cut edges."""
+    outline = (
+        CrossSection.circle(0.38, int(rng.choice([3, 4, 4, 4, 5, 6, 96]))).rotate(45).scale((1, rng.uniform(0.6, 1)))
+    )
+    sheet = Manifold.extrude(outline, wall).refine_to_length(0.015)
+    return _warped(sheet, rng.uniform(0, 0.015) * (rng.random() < 0.7), rng)
+
+
+def pipe(rng: np.random.Generator, wall: float) -> Manifold:
+    """A round or angular tube, with square-cut ends."""
+    outside = CrossSection.circle(rng.uniform(0.15, 0.33), int(rng.choice([4, 6, 120, 120])))
+    return at_unit_size(Manifold.extrude(outside - outside.offset(-wall), rng.uniform(0.3, 0.8)))
+
+
 def amphora(rng: np.random.Generator, wall: float) -> Manifold:
     """A pointed jar with two handles."""
     radii = np.array([0.12, 0.25, 0.7, 1, 0.95, 0.45, 0.4, 0.5]) * rng.uniform(0.9, 1.1, 8)
@@ -167,5 +182,6 @@ Thick = Callable[[np.random.Generator], Manifold]
 
 TRAINING_THIN: tuple[Thin, ...] = (jar, bowl, bottle, cast)
 TRAINING_THICK: tuple[Thick, ...] = (boulder, block, figure, bust)
+TRAINING_CUT: tuple[Thin, ...] = (plaque, plaque, pipe)
 HELD_OUT_THIN: tuple[Thin, ...] = (amphora, tureen, roof_tile)
 HELD_OUT_THICK: tuple[Thick, ...] = (column, quern, long_bone)

@@ -14,10 +14,11 @@ from remend.simulate import shapes
 from remend.simulate.cracking import crack
 from remend.simulate.cutters import Material, Style
 from remend.simulate.ornament import ornamented
-from remend.simulate.scanning import Scan, Scanner, scan
+from remend.simulate.scanning import CHIP_FOR_WALL, Scan, Scanner, scan
 from remend.simulate.solids import at_unit_size, log_uniform, solid_from, wall_thickness
 
 THIN_WALLS = (0.005, 0.03)  # of the diagonal
+_CUT_EVERY = 6  # training trays: square-cut edges fit each other perfectly, and the networks must learn to doubt them
 _MOST_POINTS = 150_000  # a tray
 
 
@@ -36,7 +37,9 @@ def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
     """A break of a generated object, or of one of the watertight `meshes`. Some are left ideal; some shed flakes."""
     rng = np.random.default_rng([0, seed])
     while True:
-        if meshes and rng.random() < 0.35:
+        if seed % _CUT_EVERY == _CUT_EVERY - 1:
+            family, solid = _generated(shapes.TRAINING_CUT, (), True, rng)
+        elif meshes and rng.random() < 0.35:
             shape = meshes[int(rng.integers(len(meshes)))]
             if shape.faces is None or (solid := solid_from(shape.points, shape.faces)).is_empty():
                 continue
@@ -126,6 +129,7 @@ def _scanner(wall: float, finest: float, rng: np.random.Generator) -> Scanner:
         pitting=min(rng.uniform(0.0005, 0.003), 0.1 * wall) * (rng.random() < 0.45),
         wear=min(rng.uniform(0.004, 0.02), 0.7 * wall) * (rng.random() < 0.5),
         chips=rng.uniform(0, 0.35) * (rng.random() < 0.7),
+        largest_chip=min(Scanner.largest_chip, CHIP_FOR_WALL * wall),
         warp=rng.uniform(0, 0.0012),
         holes=int(rng.integers(0, 4) * (rng.random() < 0.2)),
     )
