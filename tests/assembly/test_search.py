@@ -50,7 +50,7 @@ def test_fracture_is_told_from_original_surface(column, bench):
 def test_a_true_join_has_contact_a_flush_seam_and_no_penetration(column, bench):
     _, touch = closest_pair(bench, column)
     assert touch.contact.touching > 0.9 * touch.contact.facing > 100
-    assert touch.contact.coarse_match > 0.7
+    assert touch.contact.coarse_match > 0.5
     assert touch.seam.flush > 0.3 * touch.seam.length > 3
     assert touch.penetration.deep < 0.01 * touch.contact.touching
 

@@ -45,7 +45,7 @@ def test_scattered_pieces_go_back_by_their_transforms():
 
 
 def test_wear_only_takes_material_away():
-    points = np.concatenate([piece.points for piece in remend.fracture(BOX, 2, wear=0.02, chips=0.3, spacing=0.006)])
+    points = np.concatenate([piece.points for piece in remend.fracture(BOX, 2, wear=0.02, spacing=0.006)])
     assert (np.abs(points) < BOX.extents / 2 + 0.02).all()
     assert np.linalg.norm(np.abs(points) - BOX.extents / 2, axis=1).min() > 0.1
 

@@ -8,7 +8,7 @@ import numpy as np
 from remend.assembly.bodies import Body, Proposal
 from remend.assembly.join_score import Judge
 from remend.assembly.refining import refined
-from remend.assembly.voting import PEAKS, Cue, bases_of, mating, pairs_of, poses_from, vote
+from remend.assembly.voting import Cue, bases_of, mating, pairs_of, poses_from, vote
 
 _STEPS = (1.4, 2.2, 3.5, 5.5)  # between voting sites; few, so that a target's tables serve many sources
 _ROUGH_WIDTHS = np.array([2.0, 1.5, 1.0, 0.7, 0.5])
@@ -79,11 +79,11 @@ def _voted(source: Body, targets: Sequence[Body], cue: Cue, effort: Effort, rng:
     references = rng.permutation(len(frames.points))[: effort.references]
     pairs = pairs_of(frames, references)
     tables = [target.table(cue, step) for target in targets]
-    votes, sites, spins = map(np.hstack, zip(*(vote(pairs, table) for table in tables), strict=True))
+    votes, sites, spins = map(np.hstack, zip(*(vote(pairs, table, effort.peaks) for table in tables), strict=True))
     best = np.argsort(-votes, axis=1, kind="stable")[:, : effort.peaks]
     rows, columns = np.nonzero(np.take_along_axis(votes, best, axis=1))
     columns = best[rows, columns]
-    owners = columns // PEAKS
+    owners = columns // effort.peaks
     bases = np.array([tables[owner].bases[site] for owner, site in zip(owners, sites[rows, columns], strict=True)])
     return _Poses(owners, poses_from(bases_of(frames)[references[rows]], bases.reshape(-1, 4, 4), spins[rows, columns]))
 

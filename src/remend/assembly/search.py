@@ -16,7 +16,7 @@ class Stage(NamedTuple):
 STAGES = (
     Stage(Effort(sites=250, references=30, peaks=3, finalists=8), 4.0),
     Stage(Effort(sites=500, references=100, peaks=6, finalists=16), 3.0),
-    Stage(Effort(sites=150, references=200, peaks=8, finalists=24), 1.5),
+    Stage(Effort(sites=150, references=150, peaks=16, finalists=32), 1.5),
 )
 _COAXED_BAR = 4.0
 _MOST_PASSES = 4

@@ -42,7 +42,7 @@ class _Place(NamedTuple):
 class _ByFit(Judge):
     def screen(self, source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
         contact = as_touch(measures(source.sites, target.model, poses, _SITES)).contact
-        return np.asarray(contact.touching + contact.close)
+        return np.asarray(contact.closer + contact.closest)
 
 
 def apart_from(reference: Shape, inputs: Sequence[Shape]) -> list[Shape]:

@@ -30,7 +30,6 @@ _SPINS = 1 << _SPIN_BITS
 _HIT_RATE = 0.2  # how often a true partner falls in the same bins
 _COMMON = 1.5  # pairs for each site: keys more common than this cost most of the time and say almost nothing
 _MOST_PARTNERS = 600
-PEAKS = 3
 
 
 class Frames(NamedTuple):
@@ -62,7 +61,7 @@ class Table(NamedTuple):
 
 
 class Peaks(NamedTuple):
-    """(references, PEAKS) arrays, best first. Where there were no votes, `votes` is zero."""
+    """(references, peaks) arrays, best first. Where there were no votes, `votes` is zero."""
 
     votes: np.ndarray
     sites: np.ndarray
@@ -104,8 +103,8 @@ def table_of(frames: Frames) -> Table:
     return table
 
 
-def vote(pairs: Pairs, table: Table) -> Peaks:
-    shape = len(pairs.starts) - 1, PEAKS
+def vote(pairs: Pairs, table: Table, keep: int) -> Peaks:
+    shape = len(pairs.starts) - 1, keep
     peaks = Peaks(np.zeros(shape), np.zeros(shape, np.intp), np.zeros(shape))
     _count_votes(pairs, table, np.zeros(table.sites * _SPINS, np.float32), peaks)
     return peaks
@@ -207,19 +206,20 @@ def _cell(entry: np.uint64, angle: np.uint64) -> np.uint64:
 @helper
 def _collect_peaks(tally: np.ndarray, peaks: Peaks, reference: int) -> None:
     """Keep the best sites, each with its best spin, and empty the tally."""
+    keep = peaks.votes.shape[1]
     for site in range(len(tally) // _SPINS):
         first = site * _SPINS
-        bar, contenders = np.float32(0.6 * peaks.votes[reference, PEAKS - 1]), 0
+        bar, contenders = np.float32(0.6 * peaks.votes[reference, keep - 1]), 0
         for spin in range(_SPINS):
             contenders += tally[np.uint64(first + spin)] > bar
         if contenders:
             votes, spin_angle = _best_spin(tally, first)
-            rank = PEAKS
+            rank = keep
             while rank > 0 and votes > peaks.votes[reference, rank - 1]:
                 rank -= 1
-                if rank + 1 < PEAKS:
+                if rank + 1 < keep:
                     _demote(peaks, reference, rank)
-            if rank < PEAKS:
+            if rank < keep:
                 _set_peak(peaks, reference, rank, votes, site, spin_angle)
     for cell in range(len(tally)):
         tally[cell] = 0

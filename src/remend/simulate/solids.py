@@ -1,16 +1,18 @@
 """Conversions between shapes and manifold3d's solids, and smooth random fields to bend them with."""
 
 import numpy as np
-from manifold3d import Manifold, Mesh64
+from manifold3d import Manifold, ManifoldError, Mesh64
 
 _WAVES = 16
 
 
 def solid_from(points: np.ndarray, faces: np.ndarray) -> Manifold:
     """The solid inside a closed, consistently wound mesh. It is empty if the mesh is neither."""
-    return Manifold(
-        Mesh64(np.array(points, np.float64, order="C"), np.array(faces, np.uint64, order="C"))
-    ).as_original()
+    mesh = Mesh64(np.array(points, np.float64, order="C"), np.array(faces, np.uint64, order="C"))
+    try:
+        return Manifold(mesh).as_original()
+    except ManifoldError:
+        return Manifold()
 
 
 def mesh_of(solid: Manifold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
