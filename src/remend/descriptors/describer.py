@@ -67,7 +67,9 @@ class Describer:
             weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
             blended = normalised(np.einsum("kn,knd->kd", weights, descriptors[nearest]))
             return Described(blended, (weights * quality[nearest]).sum(axis=1))
-        patches = Patches(voxel_means(points, _PUBLISHED_VOXEL * scale), PATCH_RADIUS * scale, np.random.default_rng(0))
+        points = voxel_means(points, _PUBLISHED_VOXEL * scale)
+        points = points[np.argsort(points[:, 2])]  # so that the file's order does not decide which points are drawn
+        patches = Patches(points, PATCH_RADIUS * scale, np.random.default_rng(0))
         network, size = self._network, _PATCHES_AT_ONCE["cpu" if self.device == "cpu" else "cuda"]
         batches = np.split(keypoints, range(size, len(keypoints), size))
         outputs = in_parallel(lambda centres: network(patches.around(centres))[:2], batches, label="Describing")

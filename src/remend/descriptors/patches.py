@@ -31,6 +31,11 @@ class Patches:
         self._points, self._index = points, balls(points, radius)
         self._lots = rng.random(len(points))  # drawn for each point, so that a rotation does not change a patch
 
+    def frames(self, centres: np.ndarray) -> np.ndarray:
+        """(k, 3, 3): the rows x, y and z of each patch's frame."""
+        near = np.empty(len(self._points), np.int32)
+        return np.array([_frame(self._points, self._index, (x, y, z), near)[1] for x, y, z in centres])
+
     def around(self, centres: np.ndarray) -> np.ndarray:
         """(k, 256, 3) float32 in the unit ball. A patch of fewer points is filled up with zeros."""
         patches = np.zeros((len(centres), PATCH_POINTS, 3), np.float32)

@@ -1,10 +1,14 @@
-"""Trains DIP as published: farthest-point anchors, the hardest-contrastive loss and the Chamfer loss."""
+"""Trains DIP as published: farthest-point anchors, the hardest-contrastive loss and the Chamfer loss.
+
+That recipe needs some 10⁸ patches. A run on a processor sees 10⁵, so it can begin with a warm-up that departs from it.
+"""
 
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from remend.datasets.scenes import stored_scan
 from remend.descriptors.patches import PATCH_POINTS, Patches
@@ -20,15 +24,29 @@ POSITIVE_MARGIN, NEGATIVE_MARGIN = 0.1, 1.4
 _SAME_SPOT = 0.02 / 0.52  # of the patch radius
 _OVERLAP_PROBES = 4000
 _LEAST_OVERLAP = 0.3
+_WARM_UP_POINTS, _TRIED_FRAMES, _SHARPNESS = 64, 3, 12.0
 _ATTEMPTS = 200  # to find a pair that overlaps enough
 
 
-def train_published_dip(pairs: ScanPairs, schedule: Schedule, folder: Path, *, anchors: int, radius: float) -> None:
-    """Train, and export to `folder`/dip_published.*. `radius` is the patches', in the unit of the scans."""
+def train_published_dip(
+    pairs: ScanPairs, schedule: Schedule, folder: Path, *, anchors: int, radius: float, warm_up: int = 0
+) -> None:
+    """Train, and export to `folder`/dip_published.*. `radius` is the patches', in the unit of the scans.
+
+    The first `warm_up` steps leave TNet at the identity, and train the rest with InfoNCE on thinned patches whose
+    frames agree.
+    """
     torch.manual_seed(schedule.seed)
     network = PublishedDip()
+    if warm_up:
+        for parameter in network.tnet.head[-1].parameters():
+            torch.nn.init.zeros_(parameter)
 
-    def loss(_: int, rng: np.random.Generator) -> Tensor:
+    def loss(step: int, rng: np.random.Generator) -> Tensor:
+        if step < warm_up:
+            patches = np.concatenate(_matching_patches(pairs, 2 * anchors, radius, rng, agreeing=True))
+            thinned = torch.as_tensor(patches[:, rng.permutation(PATCH_POINTS)[:_WARM_UP_POINTS]])
+            return _info_nce(*functional.normalize(network.descriptor(thinned)[0], dim=1).chunk(2))
         (first, _, first_patches), (second, _, second_patches) = (
             network(torch.as_tensor(patches)) for patches in _matching_patches(pairs, anchors, radius, rng)
         )
@@ -57,17 +75,29 @@ def chamfer_loss(first: Tensor, second: Tensor) -> Tensor:
     return (to_second.square().sum(2).mean() + to_first.square().sum(2).mean()) / 2
 
 
-def _matching_patches(pairs: ScanPairs, count: int, radius: float, rng: np.random.Generator) -> list[np.ndarray]:
+def _info_nce(first: Tensor, second: Tensor) -> Tensor:
+    scores, rows = (_SHARPNESS * first @ second.T).float(), torch.arange(len(first))
+    return (functional.cross_entropy(scores, rows) + functional.cross_entropy(scores.T, rows)) / 2
+
+
+def _matching_patches(
+    pairs: ScanPairs, count: int, radius: float, rng: np.random.Generator, *, agreeing: bool = False
+) -> list[np.ndarray]:
+    """Of each scan, `count` patches around the same spots; if `agreeing`, those of several whose frames differ least."""
+    tried = count * (_TRIED_FRAMES if agreeing else 1)
     for _ in range(_ATTEMPTS):
         path, pair = pairs.choose(rng)
         source, target = moved(pair.target_from_source, stored_scan(path, pair.source)), stored_scan(path, pair.target)
         probes = source[rng.permutation(len(source))[:_OVERLAP_PROBES]]
         distances, nearest = (values[:, 0] for values in k_nearest(target, probes, 1))
         overlap = np.flatnonzero(distances < _SAME_SPOT * radius)
-        if len(overlap) >= max(count, _LEAST_OVERLAP * len(probes)):
-            chosen = overlap[_farthest_points(probes[overlap], count)]
-            sides = (source, probes[chosen]), (target, target[nearest[chosen]])
-            return [Patches(points, radius, rng).around(centres) for points, centres in sides]
+        if len(overlap) >= max(tried, _LEAST_OVERLAP * len(probes)):
+            chosen = overlap[_farthest_points(probes[overlap], tried)]
+            own, other = Patches(source, radius, rng), Patches(target, radius, rng)
+            if agreeing:
+                likeness = (own.frames(probes[chosen]) * other.frames(target[nearest[chosen]])).sum(axis=(1, 2))
+                chosen = chosen[np.argsort(-likeness)[:count]]
+            return [own.around(probes[chosen]), other.around(target[nearest[chosen]])]
     raise InputError(f"No scans overlap enough for patches of radius {radius:g}; give --radius in their unit.")
 
 

@@ -23,6 +23,7 @@ def dip(
     optimiser: Literal["adamw", "muon", "sgd"] | None = None,
     anchors: int = 256,
     radius: float = 0.52,
+    warm_up: int = 0,
     mixed_precision: bool = False,
     device: str = "cpu",
     seed: int = 0,
@@ -43,6 +44,7 @@ def dip(
         optimiser: By default Muon for the fast model, and the paper's SGD for the published one.
         anchors: Patches a scan and a step, for the published model.
         radius: Of a patch, in the unit of the scans, for the published model.
+        warm_up: Of the steps, how many train the published model by a cheaper recipe. Short runs need it.
         mixed_precision: Compute in bfloat16.
         device: cpu or cuda.
         seed: Of the initial weights and of the batches.
@@ -62,7 +64,7 @@ def dip(
         if model == "fast":
             train_fast_dip(pairs, schedule, out)
         else:
-            train_published_dip(pairs, schedule, out, anchors=anchors, radius=radius)
+            train_published_dip(pairs, schedule, out, anchors=anchors, radius=radius, warm_up=warm_up)
     print(f"Weights: {out / f'dip_{model}.onnx'}")
 
 
