@@ -23,7 +23,7 @@ from remend.geometry.poses import displacement, inverse, random_pose
 from remend.simulate.trays import held_out_tray, kept_tray
 
 TOLERANCE = 0.02  # of the diagonal, which is 1: wear rounds edges to a radius of up to as much
-CONFIDENCE_BINS = (0, 0.01, 0.1, 0.5, 0.9, 0.99, 1.01)
+CONFIDENCE_BINS = (0, 0.25, 0.5, 0.75, 0.9, 0.99, 1.01)
 
 
 class Piece(NamedTuple):

@@ -9,8 +9,9 @@ from PIL import Image
 
 # Any import of these fails, as it would in an install without extras.
 WITHOUT_EXTRAS = """
-import sys
-sys.modules.update(dict.fromkeys(["torch", "onnx", "safetensors", "pye57", "distributed"]))
+from importlib.machinery import PathFinder
+find, extras = PathFinder.find_spec, {"torch", "onnx", "safetensors", "embreex", "pye57", "distributed"}
+PathFinder.find_spec = lambda name, *rest: None if name in extras else find(name, *rest)
 from remend.cli import main
 main()
 """

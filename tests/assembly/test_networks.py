@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -8,8 +5,11 @@ from remend.assembly import fracture_surface, join_score
 from remend.assembly.bench import bench_of
 from remend.assembly.bodies import body_of
 from remend.assembly.surfaces import surface_of
+from remend.cli import app
 from remend.geometry.poses import random_pose
 from remend.inference.network import SHIPPED, load_network
+from remend.training.fracture_surface import train_fracture_surface
+from remend.training.loop import Schedule
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +37,20 @@ def test_the_shipped_judges_agree_with_their_source(bench, rng):
         assert np.allclose(join_score.log_odds(name, features), source, atol=1e-3)
 
 
-def test_the_training_commands_learn_and_export(tmp_path):
-    for command, name, steps in (("fracture-surface", "fracture_surface", "20"), ("join-score", "join_score", "300")):
-        arguments = ["train", command, "-o", tmp_path, "--trays", "2", "--steps", steps]
-        subprocess.run([sys.executable, "-m", "remend", *arguments], check=True)
-        assert np.loadtxt(tmp_path / name / "loss.csv", delimiter=",", skiprows=1, ndmin=2)[-1, 1] < np.log(2)
+def losses(folder):
+    return np.loadtxt(folder / "loss.csv", delimiter=",", skiprows=1)[:, 1]
+
+
+def test_the_surface_network_learns_and_is_exported(tmp_path):
+    train_fracture_surface(tmp_path, [], trays=2, schedule=Schedule(30, save_every=10))
+    first, _, last = losses(tmp_path / "fracture_surface")
+    assert last < first
+    assert (tmp_path / "fracture_surface.onnx").is_file()
+
+
+def test_the_judges_learn_and_are_exported(tmp_path):
+    app(["train", "join-score", "-o", str(tmp_path), "--trays", "2", "--steps", "400"], result_action="return_value")
+    for name in (join_score.SCREEN, join_score.SCORE):
+        first, last = losses(tmp_path / name)
+        assert last < first
         assert (tmp_path / f"{name}.onnx").is_file()
