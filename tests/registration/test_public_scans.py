@@ -17,3 +17,11 @@ def test_one_setting_serves_an_object_a_room_and_a_street(public_data, rng, name
     assert result.accepted
     assert displacement(result.transform @ pose, scene.pairs[0].target_from_source, source) < metres
     assert np.allclose(result.transform @ inverse(result.transform), np.eye(4))
+
+
+def test_an_object_scanned_from_all_sides_forms_one_group(public_data):
+    (scene,) = benchmark_scenes(public_data / "scans/bunny")
+    (group,) = remend.align(list(scene.clouds.values())).groups
+    for source, target, truth in scene.pairs:
+        pose = inverse(group[target].transform) @ group[source].transform
+        assert displacement(pose, truth, group[source].shape.points) < 0.002

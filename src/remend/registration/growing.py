@@ -23,6 +23,7 @@ _WORTH_COUNTING = 0.05  # confidence
 _SUREST = 0.9999  # no one edge outweighs any number of others
 _MOST_TRIED = 12  # poses for two groups
 _CONFLICT = 0.1  # of the points that touch or conflict; right poses of rooms stay below half of this
+_SURE, _BEYOND_DOUBT = 0.999, 2  # a confidence that wrong edges hardly reach, and how many such edges
 _CHECKED_PAIRS, _CHECKED_OVERLAP = 6, 0.25
 
 
@@ -100,8 +101,11 @@ def _refuted(survey: Survey, merger: _Merger, side: Layout) -> bool:
     """The verdict has judged the merger's own edges, so only other pairs of scans can speak against it.
 
     Viewpoints are guesses, and things get moved between scans. So a conflict is forgiven if most of the other pairs
-    that overlap well are found right.
+    that overlap well are found right, and several sure edges that close cycles are not questioned: the scan of an
+    object is often guessed to have been taken from behind.
     """
+    if sum(edge.confidence > _SURE for edge in merger.edges) >= _BEYOND_DOUBT:
+        return False
     layout, own = merger.layout, {edge[:2] for edge in merger.edges}
     shares = overlaps(layout, survey.scans)
     across = sorted((pair for pair in shares if (pair[0] in side) != (pair[1] in side)), key=lambda pair: -shares[pair])

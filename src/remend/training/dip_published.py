@@ -83,7 +83,7 @@ def _info_nce(first: Tensor, second: Tensor) -> Tensor:
 def _matching_patches(
     pairs: ScanPairs, count: int, radius: float, rng: np.random.Generator, *, agreeing: bool = False
 ) -> list[np.ndarray]:
-    """Of each scan, `count` patches around the same spots; if `agreeing`, those of several whose frames differ least."""
+    """Of each scan, `count` patches around the same spots; if `agreeing`, those whose frames differ least."""
     tried = count * (_TRIED_FRAMES if agreeing else 1)
     for _ in range(_ATTEMPTS):
         path, pair = pairs.choose(rng)
