@@ -45,7 +45,7 @@ class Judge:
     def score(self, proposals: Sequence[Proposal]) -> np.ndarray:
         """Sawn, moulded or otherwise featureless faces fit perfectly and prove nothing, so slack limits the odds."""
         odds = log_odds(SCORE, np.array([evidence_for(*proposal) for proposal in proposals]))
-        for k in np.flatnonzero(odds > 0):
+        for k in np.flatnonzero(odds > 0).tolist():
             odds[k] = min(odds[k], _ODDS_FOR_SLACK * (_EVEN_SLACK - slack(*proposals[k])))
         return odds
 

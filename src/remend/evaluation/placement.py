@@ -42,6 +42,6 @@ def placement(
         return owners[anchor] == owners[k] and displacement(frames[anchor], frames[k], points[k]) < limits[owners[k]]
 
     groups = np.array([piece.group for piece in assembly.fragments])
-    members = [np.flatnonzero(groups == group) for group in set(groups)]
+    members: list[list[int]] = [np.flatnonzero(groups == group).tolist() for group in set(groups)]
     right = sum(max(sum(agrees(anchor, k) for k in group) for anchor in group) for group in members)
     return Placed(int(right) - len(members), len(pieces) - len(wholes), len(pieces) - int(right))
