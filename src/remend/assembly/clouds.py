@@ -6,12 +6,11 @@ from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import cKDTree
 
 from remend.geometry.orientation import noise_level, outward_normals
 from remend.geometry.poses import normalised
-from remend.geometry.repair import clean_mesh
+from remend.geometry.repair import clean_mesh, components
 from remend.geometry.sampling import face_vectors, sample_mesh, spacing
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels
@@ -126,8 +125,7 @@ def _attached(points: np.ndarray, gap: float) -> np.ndarray:
     corners = np.empty((cell.max() + 1, 3))
     corners[cell] = points
     pairs = cKDTree(corners).query_pairs(2.2 * gap, output_type="ndarray")
-    graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(corners),) * 2)
-    part = sparse.csgraph.connected_components(graph, directed=False)[1][cell]
+    part = components(len(corners), pairs[:, 0], pairs[:, 1])[cell]
     sizes = np.bincount(part)
     return sizes[part] > _SPECK * sizes.max()
 

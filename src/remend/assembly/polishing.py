@@ -4,7 +4,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from remend.assembly.bench import Bench
 from remend.assembly.bodies import Layout, between, relaxed, seam_links
@@ -14,6 +13,7 @@ from remend.assembly.touches import touches_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn, unit
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
+from remend.geometry.neighbours import tree_of
 from remend.geometry.pose_graph import Link
 from remend.geometry.poses import moved, rigid
 from remend.jobs.threads import in_parallel
@@ -40,11 +40,11 @@ class _Detail:
         if len(shape.points) > _FINER * len(cloud.points):
             to_working = np.diag([*[1 / bench.unit] * 3, 1]) @ rigid(None, -cloud.centre)
             points = moved(to_working, shape.points[_on_fracture(shape.points, to_working, model)])
-            self._cloud = _tree(cloud.points / bench.unit)
+            self._cloud = tree_of(cloud.points / bench.unit)
         else:
             chosen = _on_fracture(cloud.points / bench.unit, np.eye(4), model)
             points, self._normals = cloud.points[chosen] / bench.unit, cloud.normals[chosen]
-        self.tree = _tree(points)
+        self.tree = tree_of(points)
         self.probes = self.at(np.arange(0, len(points), len(points) // _PROBES + 1))
         self.probe_area = len(model.face.points) / max(1, len(self.probes.points))
 
@@ -72,10 +72,6 @@ def polished_layout(bench: Bench, layout: Layout) -> Layout:
         links = in_parallel(partial(link, width=width), pairs)
         layout = relaxed(layout, links + seam_links(bench.pieces, layout, pairs, width))
     return layout
-
-
-def _tree(points: np.ndarray) -> cKDTree:
-    return cKDTree(points, balanced_tree=False, compact_nodes=False)
 
 
 @kernel

@@ -51,10 +51,15 @@ def gather(index: Balls, centre: Vector, found: np.ndarray) -> int:
     return count
 
 
+def tree_of(points: np.ndarray) -> cKDTree:
+    """A k-d tree that is quick to build, which suits few queries for each point."""
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)
+
+
 def k_nearest(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """(distances, indices), each (len(queries), count), nearest first. The farthest repeats if points are too few."""
     ranks = np.minimum(np.arange(1, count + 1), len(points))
-    return cKDTree(points, balanced_tree=False, compact_nodes=False).query(queries, list(ranks))
+    return tree_of(points).query(queries, list(ranks))
 
 
 @helper
