@@ -9,12 +9,13 @@ import numpy as np
 
 from remend.assembly.pieces import Piece
 from remend.assembly.refining import OPPOSED, equations
-from remend.assembly.sites import Model, Sites, model_of, nearest_rim, placed, selected, together
+from remend.assembly.sites import Model, Sites, model_of, nearest_rim
 from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.pose_graph import Link, relax
 from remend.geometry.poses import inverse, rigid
+from remend.geometry.tables import placed, selected, together
 
 Layout = dict[int, np.ndarray]  # piece → body_from_piece
 

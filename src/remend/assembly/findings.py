@@ -1,6 +1,7 @@
 """Puts what the search found into the user's terms: names, the files' unit, and probabilities."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -16,9 +17,15 @@ from remend.assembly.tray import Tray
 from remend.results.arrangement import Candidate, Join
 from remend.results.constraints import Constraints
 
-_CANDIDATES = 3
+CANDIDATES = 3  # for each loose piece
 # The score is too sure of the one join that the search picks from many, on shapes unlike those it was trained on.
 _TEMPERATURE = 2.0
+
+
+class Findings(NamedTuple):
+    groups: list[Layout]  # of inputs, as group_from_file. An input that is left out is a copy of another
+    joins: list[Join]
+    candidates: list[Candidate]
 
 
 def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Constraints) -> Iterator[Join]:
@@ -36,7 +43,7 @@ def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Con
 def candidates_for(bench: Bench, fused: Fused, tray: Tray, body: Body) -> Iterator[Candidate]:
     """The best joins that were not made for a loose piece. Each is named for the piece that it would meet most."""
     (loose,) = fused.unfused(body.layout)
-    for log_odds, joined in tray.rivals(body, _CANDIDATES):
+    for log_odds, joined in tray.rivals(body, CANDIDATES):
         layout = fused.unfused(joined)
         touches = {other: touch_between(bench.pieces, layout, loose, other) for other in layout if other != loose}
         other, touch = max(touches.items(), key=lambda item: snugness(item[1]))

@@ -11,10 +11,11 @@ import numpy as np
 from remend.assembly.clouds import Cloud
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.rims import rim_of
-from remend.assembly.sites import Face, Model, Rim, Sites, Solid, model_of, selected
+from remend.assembly.sites import Face, Model, Rim, Sites, Solid, model_of
 from remend.assembly.surfaces import Surface, surface_of
 from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
+from remend.geometry.tables import selected
 
 _MAYBE_FRACTURED = 0.15  # a missed fracture cannot be matched at all, while a false one only costs time
 _FINE_RELIEF = 2.2

@@ -1,14 +1,19 @@
 """`assemble`: from scans of broken pieces to the object."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache as cached
 from functools import partial
 from pathlib import Path
+from typing import Literal, get_args
 
+import numpy as np
+
+from remend.assembly import learned
 from remend.assembly.bench import Bench, bench_of
 from remend.assembly.bodies import Layout
 from remend.assembly.cuts import judged_cuts
 from remend.assembly.decisions import Fused, fused_by
-from remend.assembly.findings import candidates_for, doubts_about, joins_in
+from remend.assembly.findings import Findings, candidates_for, doubts_about, joins_in
 from remend.assembly.join_score import Judge
 from remend.assembly.memory import recall, remember
 from remend.assembly.polishing import polished_layout
@@ -16,29 +21,41 @@ from remend.assembly.search import search
 from remend.assembly.template import apart_from, guided
 from remend.assembly.tray import Tray
 from remend.errors import InputError
+from remend.geometry.shape import Shape
 from remend.io import Source, load, load_all, twins
 from remend.io.output import StrPath
 from remend.jobs.cache import Cache
 from remend.jobs.cluster import on_cluster
-from remend.results.arrangement import Arrangement, Candidate, Join, arrange
+from remend.phformer.tray import Networks
+from remend.results.arrangement import Arrangement, arrange
 from remend.results.constraints import Constraints, read_constraints
+
+Method = Literal["default", "geometric", "phformer", "phformer-dip"]
 
 
 def assemble(
     pieces: Source | Iterable[Source],
     *,
+    method: Method = "default",
+    best_guess: bool = False,
     constraints: StrPath | None = None,
     template: Source | None = None,
     mirror: bool = False,
     unit: str | None = None,
     cache: StrPath | None = None,
     scheduler: str | None = None,
+    weights: StrPath | None = None,
+    device: str = "cpu",
 ) -> Arrangement:
     """Put broken objects back together. A piece with no convincing join stays alone.
 
     Args:
         pieces: A folder with one scan for each piece, or a sequence of paths, shapes or (n, 3) arrays. They may be
             in any pose, but must share a unit.
+        method: "default" searches geometrically, and has the networks of "phformer-dip" carry on where scans are
+            sparse; "geometric" leaves them out. "phformer" and "phformer-dip" give a network's answer alone, with a
+            pose for every piece, and all joins unverified.
+        best_guess: Place loose pieces too, by joins that are marked unverified.
         constraints: A file of joins to keep and joins never to make, as the report saves it.
         template: An intact shape like the object, in the same unit. What has one clear place on it is put there,
             even where no fracture confirms that; such joins are marked unverified.
@@ -46,54 +63,89 @@ def assemble(
         unit: The name of the scans' unit, such as "mm", to show beside lengths. It changes no result.
         cache: A folder in which to keep the work on one tray, so that the next run on it carries on from there.
         scheduler: The address of a Dask scheduler to spread the work over.
+        weights: Your own training's result: a file for "phformer", and otherwise the folder of phformer-dip.
+        device: "cuda" runs those networks through torch.
 
     Raises:
-        InputError: A scan, the constraints, the template or the scheduler cannot be used.
+        InputError: A scan, the constraints, the template, the scheduler or the weights cannot be used.
     """
+    by_network = method in ("phformer", "phformer-dip")
+    if method not in get_args(Method):
+        raise InputError(f"There is no method {method!r}; choose among {', '.join(get_args(Method))}.")
     if mirror and template is None:
         raise InputError("There is nothing to mirror without a template.")
+    if by_network and (constraints is not None or template is not None):
+        raise InputError(f"The method {method} takes no constraints or template; use the default method.")
+    if method == "geometric" and (best_guess or weights):
+        raise InputError("A best guess and weights need the networks, which the method geometric leaves out.")
     reference = None if template is None else load(template)
     inputs = load_all(pieces) if reference is None else apart_from(reference, load_all(pieces))
+    if by_network or best_guess:
+        learned.check_count(inputs)
+    own_weights, settings = None if weights is None else Path(weights), {"method": method, "best_guess": best_guess}
+    if by_network:
+        found = _by_network(inputs, method, own_weights, device)
+        return arrange(inputs, (layout.items() for layout in found.groups), found.joins, unit=unit, settings=settings)
+
     names = [shape.name for shape in inputs]
     decided = Constraints() if constraints is None else read_constraints(constraints, names)
-    kept = Cache(None if cache is None else Path(cache))
-
+    networks = cached(partial(Networks.load, own_weights, device))
+    if own_weights or device != "cpu":
+        networks()  # so that a fault shows before the work starts
     with on_cluster(scheduler):
-        bench = bench_of(inputs, kept)
-        fused = fused_by(bench, decided, twins(inputs, any_pose=True))
-        tray = Tray(fused.pieces, Judge(), fused.keys, fused.veto)
-        recall(kept, bench, fused, tray)
-        search(tray, partial(remember, kept, bench, fused))
+        found, fused = _by_geometry(inputs, decided, reference, mirror, Cache(None if cache is None else Path(cache)))
+    sparse = method == "default" and learned.is_sparse(inputs)
+    if len(found.groups) > 1 and (sparse or best_guess):
+        continuation = learned.Continuation(inputs, found, networks(), decided.forbidden)
+        bar = learned.SURE_ENOUGH if sparse else learned.NEVER
+        found = continuation.findings(learned.THOROUGH, bar=bar, best_guess=best_guess)
+    return arrange(
+        inputs,
+        (layout.items() for layout in found.groups),
+        found.joins,
+        unit=unit,
+        settings=settings,
+        candidates=found.candidates,
+        constraints=fused.constraints,
+        contradictions=[*fused.contradictions, *doubts_about(found.joins, decided, names)],
+    )
+
+
+def _by_network(inputs: Sequence[Shape], method: Method, weights: Path | None, device: str) -> Findings:
+    alone = Findings([{piece: np.eye(4)} for piece in range(len(inputs))], [], [])
+    if len(inputs) == 1:
+        return alone
+    if method == "phformer":
+        return learned.in_one_pass(inputs, weights, device)
+    continuation = learned.Continuation(inputs, alone, Networks.load(weights, device))
+    return continuation.findings(learned.QUICK, bar=learned.NEVER, best_guess=True)
+
+
+def _by_geometry(
+    inputs: Sequence[Shape], decided: Constraints, reference: Shape | None, mirror: bool, kept: Cache
+) -> tuple[Findings, Fused]:
+    bench = bench_of(inputs, kept)
+    fused = fused_by(bench, decided, twins(inputs, any_pose=True))
+    tray = Tray(fused.pieces, Judge(), fused.keys, fused.veto)
+    recall(kept, bench, fused, tray)
+    search(tray, partial(remember, kept, bench, fused))
     kept.prune()
     layouts = (
         [body.layout for body in tray.bodies] if reference is None else guided(tray, reference, mirror, bench.unit)
     )
-
-    groups, joins, candidates = _results(bench, fused, tray, layouts)
-    return arrange(
-        inputs,
-        ([(piece, bench.from_file(piece, pose)) for piece, pose in layout.items()] for layout in groups),
-        joins,
-        unit=unit,
-        candidates=candidates,
-        constraints=fused.constraints,
-        contradictions=[*fused.contradictions, *doubts_about(joins, decided, names)],
-    )
+    return _findings(bench, fused, tray, layouts), fused
 
 
-def _results(
-    bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout]
-) -> tuple[list[Layout], list[Join], list[Candidate]]:
-    groups: list[Layout] = []
-    joins: list[Join] = []
-    candidates: list[Candidate] = []
+def _findings(bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout]) -> Findings:
+    findings = Findings([], [], [])
     for found in layouts:
         body, layout = tray.home[min(found)], fused.unfused(found)
         if len(layout) == 1:
-            candidates += candidates_for(bench, fused, tray, body)
-            continue
-        as_searched = len(fused.pieces) == len(bench.pieces) and found.keys() == body.layout.keys()
-        cuts = tray.cuts[body] if as_searched else judged_cuts(bench.pieces, layout, tray.judge)
-        groups.append(fused.as_pinned(polished_layout(bench, layout)))
-        joins += joins_in(bench, groups[-1], cuts, fused.constraints)
-    return groups, joins, candidates
+            findings.candidates.extend(candidates_for(bench, fused, tray, body))
+        else:
+            as_searched = len(fused.pieces) == len(bench.pieces) and found.keys() == body.layout.keys()
+            cuts = tray.cuts[body] if as_searched else judged_cuts(bench.pieces, layout, tray.judge)
+            layout = fused.as_pinned(polished_layout(bench, layout))
+            findings.joins.extend(joins_in(bench, layout, cuts, fused.constraints))
+        findings.groups.append({piece: bench.from_file(piece, pose) for piece, pose in layout.items()})
+    return findings

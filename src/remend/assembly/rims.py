@@ -6,10 +6,11 @@ broad and well measured, and it runs on into the neighbour.
 
 import numpy as np
 
-from remend.assembly.sites import Rim, Solid, selected
+from remend.assembly.sites import Rim, Solid
 from remend.geometry.compiled import Vector, add, cross, dot, helper, kernel, row, scale, set_row, subtract, unit
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.sampling import SAME_SIDE, thin
+from remend.geometry.tables import selected
 
 _BESIDE = 1.7  # a skin point this near to fracture is on a rim
 _FACE_WINDOW = 2.8

@@ -3,19 +3,16 @@
 Lengths are in working units throughout.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from remend.assembly.surfaces import solid_grid
 from remend.geometry.compiled import Vector, add, helper, scale
 from remend.geometry.grid import NearestGrid, nearest, nearest_grid
-from remend.geometry.poses import moved, turned
 
 # Rims are looked up this far above the skin, so that the two rims of a thin wall cannot be confused.
 _RIM_LIFT = 1.5
-_DIRECTIONS = {"normals", "outwards", "fine_relief", "coarse_relief"}
 
 
 class Solid(NamedTuple):
@@ -69,26 +66,10 @@ class Model(NamedTuple):
     rim_grid: NearestGrid
 
 
-Kind = TypeVar("Kind", Solid, Face, Rim)
-
-
 def model_of(sites: Sites) -> Model:
     lifted = sites.rim.points + _RIM_LIFT * sites.rim.normals
     grids = solid_grid(sites.solid.points), nearest_grid(sites.face.points, 0.75, 3.0), nearest_grid(lifted, 1.0, 4.0)
     return Model(*sites, *grids)
-
-
-def selected(sites: Kind, chosen: np.ndarray) -> Kind:
-    return type(sites)(*(column[chosen] for column in sites))
-
-
-def placed(sites: Kind, pose: np.ndarray) -> Kind:
-    directions = {name: turned(pose, getattr(sites, name)) for name in _DIRECTIONS.intersection(sites._fields)}
-    return sites._replace(points=moved(pose, sites.points), **directions)
-
-
-def together(parts: Sequence[Kind]) -> Kind:
-    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @helper

@@ -14,13 +14,14 @@ from remend.assembly.evidence import as_touch, measures
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import Effort, propose
-from remend.assembly.sites import Face, Rim, Sites, Solid, model_of, selected
+from remend.assembly.sites import Face, Rim, Sites, Solid, model_of
 from remend.assembly.surfaces import surface_of
 from remend.assembly.touches import touch_between
 from remend.assembly.tray import Tray
 from remend.errors import InputError
 from remend.geometry.poses import displacement, rigid
 from remend.geometry.shape import Shape
+from remend.geometry.tables import selected
 from remend.jobs.threads import in_parallel
 
 _EFFORT = Effort(sites=300, references=80, peaks=3, finalists=24)

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from remend.assembly.sites import Sites, selected
+from remend.assembly.sites import Sites
 from remend.geometry.compiled import Vector, cross, dot, helper, kernel, length, row, scale, subtract
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.poses import inverse, normalised
 from remend.geometry.sampling import clusters
+from remend.geometry.tables import selected
 
 Cue = Literal["face", "rim"]
 

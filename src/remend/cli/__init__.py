@@ -7,6 +7,7 @@ from cyclopts import App
 from remend import InputError, __version__
 from remend.cli.align import align
 from remend.cli.assemble import assemble
+from remend.cli.attention import attention
 from remend.cli.demo import demo
 from remend.cli.describe import describe
 from remend.cli.evaluate import evaluate
@@ -32,6 +33,7 @@ app.command(align)
 app.command(describe)
 app.command(export)
 app.command(fracture)
+app.command(attention)
 app.command(demo)
 app.command(train)
 app.command(evaluate)

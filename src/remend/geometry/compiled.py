@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Vector = tuple[float, float, float]
@@ -27,6 +28,11 @@ def helper(function: Function) -> Function:
     """Compile a small function that only kernels call, for LLVM to inline."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))  # type: ignore
+
+
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Define, in LLVM's own terms, an operation that kernels can call without the definition's first argument."""
+    return intrinsic(definition)
 
 
 @helper

@@ -1,10 +1,11 @@
 """Keeps the results of work on disk, under a digest of what went into it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
+from uuid import uuid4
 from zipfile import BadZipFile
 
 import numpy as np
@@ -29,6 +30,17 @@ def digest(*parts: Any) -> int:
             part = part.shape
         state.update(repr(part).encode())
     return int(state.hexdigest()[:_DIGITS], 16)
+
+
+def kept_arrays(path: Path, make: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    """The arrays in the .npz file `path`, which is first made if it is not there. Processes may race to make it."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{uuid4().hex}.npz")
+        np.savez(partial, allow_pickle=False, **make())
+        partial.replace(path)
+    with np.load(path) as file:
+        return dict(file)
 
 
 class Packing(NamedTuple, Generic[Result]):

@@ -17,7 +17,6 @@ _SMALLEST_PART = 0.025  # of the volume being split
 _SHELL = 0.12  # wall over width: thinner pieces crack across their wall
 _HALF, _END, _FLAKE = (0.33, 0.5), (0.07, 0.25), (0.02, 0.09)  # shares of a piece's surface that a crack takes off
 _END_SHARE = 0.2  # of cracks
-_CONTACT_SAMPLES = 40_000
 
 
 class Fragment(NamedTuple):
@@ -43,11 +42,11 @@ def crack(solid: Manifold, count: int, material: Material, rng: np.random.Genera
     return [Fragment(points, faces, origins != solid.original_id()) for points, faces, origins in map(mesh_of, pieces)]
 
 
-def adjacency(fragments: list[Fragment], rng: np.random.Generator) -> np.ndarray:
-    """(n, n) booleans: which pieces share fracture surface."""
+def adjacency(fragments: list[Fragment], rng: np.random.Generator, probes: int = 40_000) -> np.ndarray:
+    """(n, n) booleans: which pieces share fracture surface, as far as `probes` samples of it show."""
     cracks = [(points, faces[fractured]) for points, faces, fractured in fragments]
     areas = np.array([np.linalg.norm(face_vectors(*faces), axis=1).sum() for faces in cracks])
-    counts = np.ceil(_CONTACT_SAMPLES * areas / areas.sum()).astype(int)
+    counts = np.ceil(probes * areas / areas.sum()).astype(int)
     samples = [sample_mesh(*faces, count, rng)[:2] for faces, count in zip(cracks, counts, strict=True) if count]
     points, normals = map(np.concatenate, zip(*samples, strict=True))
     owners = np.repeat(np.arange(len(fragments)), counts)

@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from manifold3d import Manifold
 
 from remend.geometry.sampling import face_vectors
 from remend.geometry.shape import Shape
+from remend.jobs.cache import kept_arrays
 from remend.simulate import shapes
 from remend.simulate.cracking import crack
 from remend.simulate.cutters import Material, Style
@@ -38,14 +40,14 @@ def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
     rng = np.random.default_rng([0, seed])
     while True:
         if seed % _CUT_EVERY == _CUT_EVERY - 1:
-            family, solid = _generated(shapes.TRAINING_CUT, (), True, rng)
+            family, solid = generated_solid(shapes.TRAINING_CUT, (), True, rng)
         elif meshes and rng.random() < 0.35:
             shape = meshes[int(rng.integers(len(meshes)))]
             if shape.faces is None or (solid := solid_from(shape.points, shape.faces)).is_empty():
                 continue
             family, solid = "mesh", at_unit_size(solid)
         else:
-            family, solid = _generated(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
+            family, solid = generated_solid(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
         ideal, flaking = rng.random() < 0.22, rng.choice([0, 0.25, 0.5])
         if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, flaking)):
             return tray
@@ -55,40 +57,36 @@ def held_out_tray(seed: int) -> Tray:
     """A scan-like break from families that no network is trained on. Every third seed is thin-walled."""
     rng = np.random.default_rng([1, seed])
     while True:
-        if tray := _broken(*_generated(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, seed % 3 == 0, rng), rng):
+        if tray := _broken(*generated_solid(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, seed % 3 == 0, rng), rng):
             return tray
 
 
 def kept_tray(path: Path, make: Callable[[], Tray]) -> Tray:
     """The tray in the .npz file `path`, which is first made if it is not there."""
-    if not path.exists():
+
+    def arrays() -> dict[str, Any]:
         tray = make()
-        arrays = {
-            name: np.concatenate(column)
-            for name, column in zip(Scan._fields, zip(*tray.scans, strict=True), strict=True)
-        }
-        arrays |= {name: arrays[name].astype(np.float32) for name in ("points", "normals")}
+        points, normals, fractured = map(np.concatenate, zip(*tray.scans, strict=True))
         about = {"family": tray.family, "wall": tray.wall, "style": tray.style, "scanner": asdict(tray.scanner)}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial.npz")
-        np.savez(
-            partial,
-            allow_pickle=False,
-            sizes=[len(piece.points) for piece in tray.scans],
-            about=json.dumps(about),
-            **arrays,
-        )
-        partial.replace(path)
-    with np.load(path) as file:
-        whole = Scan(file["points"].astype(float), file["normals"].astype(float), file["fractured"])
-        pieces = np.split(np.arange(len(whole.points)), np.cumsum(file["sizes"])[:-1])
-        about = json.loads(str(file["about"]))
+        return {
+            "points": points.astype(np.float32),
+            "normals": normals.astype(np.float32),
+            "fractured": fractured,
+            "sizes": [len(piece.points) for piece in tray.scans],
+            "about": json.dumps(about),
+        }
+
+    file = kept_arrays(path, arrays)
+    whole = Scan(file["points"].astype(float), file["normals"].astype(float), file["fractured"])
+    pieces = np.split(np.arange(len(whole.points)), np.cumsum(file["sizes"])[:-1])
+    about = json.loads(str(file["about"]))
     return Tray([whole.select(piece) for piece in pieces], **about | {"scanner": Scanner(**about["scanner"])})
 
 
-def _generated(
+def generated_solid(
     thin: Sequence[shapes.Thin], thick: Sequence[shapes.Thick], thin_walled: bool, rng: np.random.Generator
 ) -> tuple[str, Manifold]:
+    """One object of a random family, and that family's name."""
     if thin_walled:
         vessel = thin[int(rng.integers(len(thin)))]
         return vessel.__name__, vessel(rng, log_uniform(rng, *THIN_WALLS))

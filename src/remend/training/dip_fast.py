@@ -15,7 +15,7 @@ from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
 from remend.networks.dip_fast import FastDip
 from remend.training.export import export
-from remend.training.loop import Schedule, is_first_process, train
+from remend.training.loop import Schedule, train
 from remend.training.scan_pairs import ScanPairs
 
 _FINER = (0.75, 1.25)  # range of detail about the natural scale
@@ -54,10 +54,9 @@ def train_fast_dip(pairs: ScanPairs, schedule: Schedule, folder: Path) -> None:
         return total / 2
 
     train(network, loss, schedule, folder)
-    if is_first_process():
-        example = network_input(_overlapping_surfaces(pairs, np.random.default_rng(0))[0][0])
-        lengths = [*_LEVELS, *(_LEVELS[reach.centres] for reach in REACHES for _ in Stencil._fields)]
-        export(network, [torch.as_tensor(array) for array in example], [{0: n} for n in lengths], folder, "dip_fast")
+    example = network_input(_overlapping_surfaces(pairs, np.random.default_rng(0))[0][0])
+    lengths = [*_LEVELS, *(_LEVELS[reach.centres] for reach in REACHES for _ in Stencil._fields)]
+    export(network, [torch.as_tensor(array) for array in example], [{0: n} for n in lengths], folder, "dip_fast")
 
 
 def matching_loss(anchors: Tensor, partners: Tensor, rivals: Tensor, near: Tensor, quality: Tensor) -> Tensor:

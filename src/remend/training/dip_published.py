@@ -17,7 +17,7 @@ from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
 from remend.networks.dip_published import PublishedDip
 from remend.training.export import export
-from remend.training.loop import Schedule, is_first_process, train
+from remend.training.loop import Schedule, train
 from remend.training.scan_pairs import ScanPairs
 
 POSITIVE_MARGIN, NEGATIVE_MARGIN = 0.1, 1.4
@@ -51,11 +51,10 @@ def train_published_dip(
             network(torch.as_tensor(patches)) for patches in _matching_patches(pairs, anchors, radius, rng)
         )
         with torch.autocast(first.device.type, enabled=False):
-            return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches)
+            return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches).mean()
 
     train(network, loss, schedule, folder)
-    if is_first_process():
-        export(network, [torch.zeros(2, PATCH_POINTS, 3)], [{0: "patches"}], folder, "dip_published")
+    export(network, [torch.zeros(2, PATCH_POINTS, 3)], [{0: "patches"}], folder, "dip_published")
 
 
 def hardest_contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
@@ -67,12 +66,12 @@ def hardest_contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
 
 
 def chamfer_loss(first: Tensor, second: Tensor) -> Tensor:
-    """Between (b, n, 3) patches. Distances are squared, as in the authors' code; the poster shows plain ones."""
+    """(b,) between (b, n, 3) clouds. Distances are squared, as in the authors' code; the poster shows plain ones."""
     with torch.no_grad():
         distances = torch.cdist(first, second)
     to_second = first - second.take_along_dim(distances.argmin(2)[..., None], 1)
     to_first = second - first.take_along_dim(distances.argmin(1)[..., None], 1)
-    return (to_second.square().sum(2).mean() + to_first.square().sum(2).mean()) / 2
+    return (to_second.square().sum(2).mean(1) + to_first.square().sum(2).mean(1)) / 2
 
 
 def _info_nce(first: Tensor, second: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from remend.networks.dip_verdict import VerdictNet
 from remend.registration.evidence import FEATURES
 from remend.registration.verdict import NAME, RIGHT
 from remend.training.export import export
-from remend.training.loop import Schedule, is_first_process, train
+from remend.training.loop import Schedule, train
 from remend.training.scan_pairs import ScanPairs
 from remend.training.trials import kept_trials
 
@@ -37,8 +37,7 @@ def train_verdict(pairs: ScanPairs, rounds: int, schedule: Schedule, folder: Pat
         return choice_loss(network.opinions(torch.as_tensor(features[batch]) + noise), torch.as_tensor(errors[batch]))
 
     train(network, loss, schedule, folder)
-    if is_first_process():
-        export(network, [torch.as_tensor(features[0])], [{0: "candidates"}], folder, NAME)
+    export(network, [torch.as_tensor(features[0])], [{0: "candidates"}], folder, NAME)
 
 
 def choice_loss(odds: Tensor, errors: Tensor) -> Tensor:

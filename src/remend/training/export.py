@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import onnx
@@ -22,12 +23,15 @@ def export(
     """Write `name`.safetensors and `name`.onnx, with large tensors stored in half precision.
 
     `free_axes` names, for each positional input, the axes whose length varies. Axes of one name are equally long.
-    In `example` they must be longer than 1, or the exporter takes them as fixed.
+    In `example` they must be longer than 1, or the exporter takes them as fixed. Under `torchrun` every process
+    writes the same files, so that each can go on to use them.
     """
     folder.mkdir(parents=True, exist_ok=True)
     network = copy.deepcopy(network).cpu().eval()
     stored = {key: _stored(value) for key, value in network.state_dict().items()}
-    save_file(stored, folder / f"{name}.safetensors")
+    partial = folder / f"{name}.{uuid4().hex}.partial"
+    save_file(stored, partial)
+    partial.replace(folder / f"{name}.safetensors")
     network.load_state_dict(stored)
 
     lengths = {label: torch.export.Dim(label) for axes in free_axes for label in axes.values()}
@@ -41,7 +45,8 @@ def export(
     model = program.model_proto
     _strip_metadata(model.graph)
     _halve_weights(model.graph)
-    onnx.save(model, folder / f"{name}.onnx")
+    partial.write_bytes(model.SerializeToString())
+    partial.replace(folder / f"{name}.onnx")
 
 
 def _stored(value: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from remend.geometry.shape import Shape
 from remend.jobs.progress import track
 from remend.networks.fracture_surface import FractureSurfaceNet
 from remend.training.export import export
-from remend.training.loop import Schedule, is_first_process, train
+from remend.training.loop import Schedule, train
 from remend.training.trays import tray_and_shapes
 
 Example = tuple[list[Level], np.ndarray]  # one piece, and which of its points are fractured
@@ -41,9 +41,8 @@ def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int,
         return functional.binary_cross_entropy_with_logits(network(*inputs).float(), labels, pos_weight=weight)
 
     train(network, loss_of_step, schedule, folder / NAME)
-    if is_first_process():
-        axes = [{0: f"level{level + (field == 'seeds')}"} for level in range(LEVELS) for field in Level._fields]
-        export(network, _batch(examples[:3])[0], axes[:-2], folder, NAME)
+    axes = [{0: f"level{level + (field == 'seeds')}"} for level in range(LEVELS) for field in Level._fields]
+    export(network, _batch(examples[:3])[0], axes[:-2], folder, NAME)
 
 
 def _examples(folder: Path, seed: int, meshes: Sequence[Shape]) -> list[Example]:

@@ -12,11 +12,12 @@ from remend.assembly.join_score import MEMBERS, SCORE, SCREEN
 from remend.assembly.search import search
 from remend.assembly.tray import Tray
 from remend.geometry.shape import Shape
+from remend.jobs.cache import kept_arrays
 from remend.jobs.progress import track
 from remend.networks.join_score import JoinScoreNet
 from remend.simulate.paint import painted
 from remend.training.export import export
-from remend.training.loop import Schedule, is_first_process, train
+from remend.training.loop import Schedule, train
 from remend.training.teacher import Teacher
 from remend.training.trays import tray_and_shapes
 
@@ -43,8 +44,8 @@ def train_join_score(folder: Path, meshes: Sequence[Shape], *, trays: int, sched
 
 def _lessons(folder: Path, seed: int, meshes: Sequence[Shape], screen: Path | None) -> dict[str, np.ndarray]:
     """What the teacher recorded on one tray, which is kept under `folder`."""
-    path = folder / "candidates" / f"{seed}.npz"
-    if not path.exists():
+
+    def recorded() -> dict[str, np.ndarray]:
         rng = np.random.default_rng([seed, 1])
         tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
         if rng.random() < _PAINTED:
@@ -54,16 +55,9 @@ def _lessons(folder: Path, seed: int, meshes: Sequence[Shape], screen: Path | No
         kept = max(2, round(len(shapes) * (rng.uniform(0.4, 0.9) if rng.random() < _LOSING_PIECES else 1)))
         teacher = Teacher([shapes[k] for k in rng.permutation(len(shapes))[:kept]], screen, rng)
         search(Tray(teacher.pieces, teacher))
-        path.parent.mkdir(exist_ok=True)
-        partial = path.with_suffix(".partial.npz")
-        np.savez(
-            partial,
-            allow_pickle=False,
-            **{name: np.concatenate(rows) for name, rows in teacher.lessons.items() if rows},
-        )
-        partial.replace(path)
-    with np.load(path) as file:
-        return dict(file)
+        return {name: np.concatenate(rows) for name, rows in teacher.lessons.items() if rows}
+
+    return kept_arrays(folder / "candidates" / f"{seed}.npz", recorded)
 
 
 def _fit(name: str, lessons: Sequence[dict[str, np.ndarray]], schedule: Schedule, folder: Path) -> None:
@@ -82,5 +76,4 @@ def _fit(name: str, lessons: Sequence[dict[str, np.ndarray]], schedule: Schedule
         return functional.binary_cross_entropy_with_logits(opinions, labels[:, None].expand_as(opinions))
 
     train(network, loss_of_step, schedule, folder / name)
-    if is_first_process():
-        export(network, [features[:5]], [{0: "joins"}], folder, name)
+    export(network, [features[:5]], [{0: "joins"}], folder, name)

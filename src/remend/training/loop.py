@@ -1,10 +1,10 @@
 """The one training loop: resumable, on CPU or CUDA, in one process or in several through `torchrun`."""
 
+import atexit
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,14 +16,16 @@ from torch import Tensor, distributed, nn
 
 from remend.errors import InputError
 from remend.jobs.progress import report
+from remend.training.plot import plot_losses
 
 StepLoss = Callable[[int, np.random.Generator], Tensor]
 Optimisers = dict[str, torch.optim.Optimizer]  # by their names in a checkpoint
 
 CHECKPOINT = "checkpoint.safetensors"
-LOG = "loss.csv"
+LOG, PLOT = "loss.csv", "loss.png"
 _WARM_UP = 0.03  # of the run
 _STAIR = 15 / 40  # of the run: DIP divides its rate by ten every 15 of 40 epochs
+_ADAM_WARM_UP, _ADAM_FLOOR = 20 / 400, 0.01  # of the run, and of the rate
 _MOMENTUM = 0.9
 _LARGEST_GRADIENT = 5.0  # one degenerate batch must not undo a run
 
@@ -34,7 +36,7 @@ class Schedule:
 
     Attributes:
         optimiser: "adamw" warms up and decays along a cosine. "muon" does too, and orthogonalises the updates of
-            matrices. "sgd" has momentum and decays in stairs.
+            matrices. "sgd" has momentum and decays in stairs, as for DIP. "adam" is PHFormer's schedule.
         mixed_precision: Compute in bfloat16 where torch holds that safe.
         save_every: Steps between checkpoints, and between lines of the log.
     """
@@ -42,7 +44,7 @@ class Schedule:
     steps: int
     learning_rate: float = 3e-3
     weight_decay: float = 1e-2
-    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
+    optimiser: Literal["adam", "adamw", "muon", "sgd"] = "adamw"
     mixed_precision: bool = False
     device: str = "cpu"
     seed: int = 0
@@ -52,12 +54,13 @@ class Schedule:
         done = step / self.steps
         if self.optimiser == "sgd":
             return self.learning_rate / 10 ** int(done / _STAIR)
-        return self.learning_rate * min(1, (step + 1) / (_WARM_UP * self.steps)) * (1 + math.cos(math.pi * done)) / 2
+        warm_up, floor = (_ADAM_WARM_UP, _ADAM_FLOOR) if self.optimiser == "adam" else (_WARM_UP, 0)
+        decay = floor + (1 - floor) * (1 + math.cos(math.pi * done)) / 2
+        return self.learning_rate * min(1, (step + 1) / (warm_up * self.steps)) * decay
 
 
-def is_first_process() -> bool:
-    """Under `torchrun`, only this process writes files."""
-    return _rank() == 0
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder: Path) -> None:
@@ -68,30 +71,31 @@ def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder
     training device.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with _processes(schedule.device) as device:
-        objective: nn.Module = _Objective(network.to(device).train(), loss_of_step)
-        optimisers = _optimisers(network, schedule)
-        first = _restore(network, optimisers, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
-        if distributed.is_torchelastic_launched():
-            objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
-        losses, started = [], time.perf_counter()
-        for step in range(first, schedule.steps):
-            rng = np.random.default_rng([schedule.seed, step, _rank()])
-            torch.manual_seed(int(rng.integers(2**31)))
-            with device, torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
-                loss = objective(step, rng)
-            network.zero_grad()
-            loss.backward()
-            if nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT).isfinite():
-                for optimiser in optimisers.values():
-                    optimiser.param_groups[0]["lr"] = schedule.rate(step)
-                    optimiser.step()
-            losses.append(loss.item())
-            report("Training", step + 1, schedule.steps)
-            if is_first_process() and ((step + 1) % schedule.save_every == 0 or step + 1 == schedule.steps):
-                _save(network, optimisers, step + 1, folder / CHECKPOINT)
-                _log(folder / LOG, step + 1, float(np.mean(losses)), time.perf_counter() - started)
-                losses, started = [], time.perf_counter()
+    device = _joined(schedule.device)
+    objective: nn.Module = _Objective(network.to(device).train(), loss_of_step)
+    optimisers = _optimisers(network, schedule)
+    first = _restore(network, optimisers, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
+    if distributed.is_torchelastic_launched():
+        objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
+    losses, started = [], time.perf_counter()
+    for step in range(first, schedule.steps):
+        rng = np.random.default_rng([schedule.seed, step, _rank()])
+        torch.manual_seed(int(rng.integers(2**31)))
+        with device, torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
+            loss = objective(step, rng)
+        network.zero_grad()
+        loss.backward()
+        if nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT).isfinite():
+            for optimiser in optimisers.values():
+                optimiser.param_groups[0]["lr"] = schedule.rate(step)
+                optimiser.step()
+        losses.append(loss.item())
+        report("Training", step + 1, schedule.steps)
+        if _rank() == 0 and ((step + 1) % schedule.save_every == 0 or step + 1 == schedule.steps):
+            _save(network, optimisers, step + 1, folder / CHECKPOINT)
+            _log(folder / LOG, step + 1, float(np.mean(losses)), time.perf_counter() - started)
+            plot_losses(folder / LOG, folder / PLOT)
+            losses, started = [], time.perf_counter()
     network.cpu().eval()
 
 
@@ -110,30 +114,26 @@ def _rank() -> int:
     return int(os.environ.get("RANK", 0))
 
 
-@contextmanager
-def _processes(device_name: str) -> Iterator[torch.device]:
-    """Join the other processes of a `torchrun` launch, and yield this one's device."""
+def _joined(device_name: str) -> torch.device:
+    """Join the other processes of a `torchrun` launch, once for all networks, and return this one's device."""
     device = torch.device(device_name)
     if device.type == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; use --device cpu.")
-    if not distributed.is_torchelastic_launched():
-        yield device
-        return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-    distributed.init_process_group(distributed.get_default_backend_for_device(device))
-    try:
-        yield device
-    finally:
-        distributed.destroy_process_group()
+    if distributed.is_torchelastic_launched():
+        if device.type == "cuda":
+            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(device)
+        if not distributed.is_initialized():
+            distributed.init_process_group(distributed.get_default_backend_for_device(device))
+            atexit.register(distributed.destroy_process_group)
+    return device
 
 
 def _optimisers(network: nn.Module, schedule: Schedule) -> Optimisers:
     parameters, decay = list(network.parameters()), schedule.weight_decay
     if schedule.optimiser == "sgd":
         return {"optimiser": torch.optim.SGD(parameters, momentum=_MOMENTUM, weight_decay=decay)}
-    if schedule.optimiser == "adamw":
+    if schedule.optimiser != "muon":
         return {"optimiser": torch.optim.AdamW(parameters, weight_decay=decay, fused=True)}
     matrices, others = ([each for each in parameters if (each.ndim == 2) == wanted] for wanted in (True, False))
     return {

@@ -4,6 +4,7 @@ from cyclopts import App
 
 from remend.cli.train.assembly import fracture_surface, join_score
 from remend.cli.train.dip import dip, verdict
+from remend.cli.train.phformer import phformer
 
 train = App(
     name="train",
@@ -16,3 +17,4 @@ train.command(dip)
 train.command(verdict)
 train.command(fracture_surface)
 train.command(join_score)
+train.command(phformer)

@@ -1,9 +1,9 @@
-"""`remend evaluate`: the papers' measures on their benchmarks."""
+"""`remend evaluate descriptors`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 from remend.cli.display import progress_bars
 from remend.errors import InputError
@@ -11,16 +11,7 @@ from remend.errors import InputError
 if TYPE_CHECKING:
     from remend.evaluation.descriptors import Score
 
-evaluate = App(
-    name="evaluate",
-    help="""Measure a method on a public benchmark.
 
-    Example: remend evaluate descriptors 3DMatch_test/
-    """,
-)
-
-
-@evaluate.command
 def descriptors(
     *benchmarks: Path,
     model: Annotated[tuple[Literal["fpfh", "fast", "published"], ...], Parameter(negative=())] = ("fpfh", "fast"),

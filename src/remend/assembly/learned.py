@@ -1,0 +1,129 @@
+"""Assembly by the PHFormers: on their own, or after the geometric search, for what it left apart."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csgraph
+from scipy.special import expit
+
+from remend.assembly.findings import CANDIDATES, Findings
+from remend.errors import InputError
+from remend.geometry.poses import inverse
+from remend.geometry.repair import distinct_rows
+from remend.geometry.sampling import sample_mesh
+from remend.geometry.shape import Shape
+from remend.phformer.groups import Layout
+from remend.phformer.joining import Effort, Joiner, Offer
+from remend.phformer.published import POINTS, published_guess
+from remend.phformer.tray import Networks, SparseTray
+from remend.results.arrangement import Candidate, Join
+
+MOST_PIECES = 200
+QUICK, THOROUGH = Effort(seeds=40, fitted=10), Effort(seeds=150, fitted=48)
+SURE_ENOUGH = 3.0  # log-odds
+NEVER = np.inf
+
+_TEMPERATURE = 1.5  # the score is too sure of the one join that is picked from many, on shapes that it has not seen
+_SPARSE_POINTS = 2500  # of the largest piece: beyond this, the networks would see too small a share of the scan
+_OVERSAMPLING = 4  # of a mesh, whose samples are spread more evenly than the networks expect
+
+
+def is_sparse(shapes: Sequence[Shape]) -> bool:
+    """Whether the scans hold little more than the networks look at, so that their verdict is the best to be had."""
+    return len(shapes) <= MOST_PIECES and all(
+        each.faces is None and len(each.points) <= _SPARSE_POINTS for each in shapes
+    )
+
+
+def check_count(shapes: Sequence[Shape]) -> None:
+    if len(shapes) > MOST_PIECES:
+        raise InputError(
+            f"The networks take at most {MOST_PIECES} pieces, not {len(shapes):,}; use the default settings."
+        )
+
+
+def cloud_for_networks(shape: Shape) -> np.ndarray:
+    if shape.faces is None:
+        return shape.points[distinct_rows(shape.points)[0]]
+    return sample_mesh(shape.points, shape.faces, _OVERSAMPLING * POINTS, np.random.default_rng(0))[0]
+
+
+def in_one_pass(shapes: Sequence[Shape], weights: Path | None, device: str) -> Findings:
+    """The published network's poses. Its joins are the pairs that it holds adjacent, and enough to connect all."""
+    poses, adjacency, *_ = published_guess([cloud_for_networks(shape) for shape in shapes], weights, device)
+    tree = csgraph.minimum_spanning_tree(2 - adjacency).toarray() > 0
+    joins = [
+        Join((shapes[first].name, shapes[second].name), 0.0, False, {"adjacency": float(adjacency[first, second])})
+        for first, second in np.argwhere(np.triu((adjacency > 0.5) | tree | tree.T, 1))
+    ]
+    return Findings([dict(enumerate(poses))], joins, [])
+
+
+class Continuation:
+    """Joins the groups of `found` to each other, as rigid wholes. `forbidden` pairs of inputs never meet."""
+
+    def __init__(
+        self, shapes: Sequence[Shape], found: Findings, networks: Networks, forbidden: Collection[tuple[int, int]] = ()
+    ) -> None:
+        self.names, self.found, self.forbidden = [shape.name for shape in shapes], found, forbidden
+        self.tray = SparseTray([cloud_for_networks(shape) for shape in shapes], networks)
+        self.wholes, self.members = self.tray.rigid_groups(found.groups)
+
+    def findings(self, effort: Effort, *, bar: float, best_guess: bool) -> Findings:
+        """Joins are verified until one falls short of the log-odds `bar`. Only a `best_guess` goes on from there."""
+        joiner = Joiner(self.wholes, self.tray.matches.chances, self.tray.by_score, effort, self._veto)
+        homes, made, verified = [whole.layout for whole in self.wholes], [], True
+        for offer, group in joiner.joins():
+            verified = verified and bool(offer.log_odds >= bar)
+            if not verified and not best_guess:
+                break
+            made.append((offer, verified))
+            homes = [group.layout if number in group.layout else home for number, home in enumerate(homes)]
+
+        layouts = [self._unfused(home) for home in homes]
+        joins = [join for offer, sure in made for join in self._joins(offer, layouts[min(offer.source.layout)], sure)]
+        groups = [layout for number, layout in enumerate(layouts) if number == min(homes[number])]
+        loose = {min(layout) for layout in groups if len(layout) == 1}
+        candidates = [each for piece in sorted(loose) for each in self._candidates(piece, joiner.offers)]
+        return Findings(list(map(self.tray.in_files, groups)), self.found.joins + joins, candidates)
+
+    def _unfused(self, layout: Layout) -> Layout:
+        return {piece: pose @ own for whole, pose in layout.items() for piece, own in self.members[whole].items()}
+
+    def _veto(self, layout: Layout, side: Collection[int]) -> bool:
+        if not self.forbidden:
+            return False
+        inputs, moving = self._unfused(layout), {piece for whole in side for piece in self.members[whole]}
+        across = (pair for pair in self.forbidden if len(moving.intersection(pair)) == 1 and inputs.keys() >= set(pair))
+        return any(self.tray.evidence(inputs, *pair) for pair in across)
+
+    def _contacts(self, offer: Offer, layout: Layout) -> dict[tuple[int, int], dict[str, float]]:
+        """The inputs that meet across a join, or else the allowed pair that is likeliest to."""
+        pairs = list(product(self._unfused(offer.source.layout), self._unfused(offer.target.layout)))
+        likeliest = max(
+            pairs, key=lambda pair: (tuple(sorted(pair)) not in self.forbidden, self.tray.matches.adjacency[pair])
+        )
+        return {pair: evidence for pair in pairs if (evidence := self.tray.evidence(layout, *pair))} or {likeliest: {}}
+
+    def _joins(self, offer: Offer, layout: Layout, verified: bool) -> Iterator[Join]:
+        for pair, evidence in self._contacts(offer, layout).items():
+            yield Join((self.names[min(pair)], self.names[max(pair)]), _confidence(offer), verified, evidence)
+
+    def _candidates(self, loose: int, offers: Sequence[Offer]) -> list[Candidate]:
+        """The likeliest of the search's own and of the networks'."""
+        candidates = [each for each in self.found.candidates if each.between[0] == self.names[loose]]
+        for offer in offers:
+            if loose in (layout := self._unfused(offer.joined)):
+                pair, evidence = max(
+                    self._contacts(offer, layout).items(), key=lambda item: item[1].get("seam_length", 0)
+                )
+                other, files = sum(pair) - loose, self.tray.in_files(layout)
+                pose = inverse(files[loose]) @ files[other]
+                candidates.append(Candidate((self.names[loose], self.names[other]), pose, _confidence(offer), evidence))
+        return sorted(candidates, key=lambda each: -each.confidence)[:CANDIDATES]
+
+
+def _confidence(offer: Offer) -> float:
+    return float(expit(offer.log_odds / _TEMPERATURE))

@@ -1,0 +1,1 @@
+"""PHFormer as published, and its successor that solves for poses from matched proxies."""

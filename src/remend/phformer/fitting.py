@@ -1,0 +1,215 @@
+"""ICP between sparse groups, in which each residual counts by the rim finder's own estimate of its error.
+
+`slack` is how far a pose may still be off, in spacings of the coarser of two sites.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.geometry.compiled import (
+    Vector,
+    add,
+    cross,
+    dot,
+    helper,
+    kernel,
+    length,
+    move,
+    row,
+    scale,
+    subtract,
+    turn,
+    unit,
+)
+from remend.geometry.icp import SYSTEM_SHAPE, add_equation, add_plane, clear, robust_weight, take_step
+from remend.phformer.groups import MARGIN, Exposed
+from remend.phformer.lookup import Lookup, cropped, nearest_site, probe, probe_count
+from remend.phformer.outlines import Rim, Shell
+
+DAMPING = 0.02
+_OUTLYING = 3.0  # errors at which a residual counts for a quarter
+_WANDER, _CURVE = 0.25, 0.08  # slopes by which a rim, and the skin, leave their tangents
+_ROUGHNESS, _FACE_ERROR = 0.1, 0.06  # the same for a fracture face; and its least error, in spacings
+_FOLD_FOR_STEP, _FOLD_FOR_SLACK = 1.6, 0.25  # radians of error for each spacing of either
+_FACE_WEIGHT = 1.0
+_NO_SHIFT = (0.0, 0.0, 0.0)
+
+
+class Seam(NamedTuple):
+    """How two rim sites meet. The directions are at right angles, in the target's frame."""
+
+    up: Vector
+    across: Vector
+    along: Vector
+    step: float  # the source's offset along each of those
+    gap: float
+    slide: float
+    fold: float  # the turn of the source's normal about `along`, and
+    twist: float  # about `across`
+    facing: float  # the cosine between its outwards and the other's inwards
+    aligned: float  # the cosine between the normals
+    spacing: float
+
+
+def fitted(source: Exposed, target: Exposed, poses: np.ndarray, slacks: np.ndarray, most: int) -> np.ndarray:
+    """(n, 4, 4) target_from_source after one step for each slack, on at most `most` sites of each kind and group."""
+    poses = poses.copy()
+    _descend(source, target, poses, slacks, most, np.empty(SYSTEM_SHAPE))
+    return poses
+
+
+@kernel
+def equations(source: Exposed, target: Exposed, pose: np.ndarray, slack: float, most: int) -> np.ndarray:
+    """The normal equations at `pose`, about the target's origin."""
+    system, centre, radius = np.zeros(SYSTEM_SHAPE), origin_of(pose), source.radius + MARGIN
+    rims, faces = cropped(target.rims, centre, radius), cropped(target.faces, centre, radius)
+    _accumulate(source, target, rims, faces, pose, _NO_SHIFT, slack, most, system)
+    return system
+
+
+@helper
+def origin_of(pose: np.ndarray) -> Vector:
+    return pose[0, 3], pose[1, 3], pose[2, 3]
+
+
+@helper
+def turn_back(pose: np.ndarray, a: Vector) -> Vector:
+    return add(add(scale(row(pose, 0), a[0]), scale(row(pose, 1), a[1])), scale(row(pose, 2), a[2]))
+
+
+@helper
+def move_back(pose: np.ndarray, a: Vector) -> Vector:
+    return turn_back(pose, subtract(a, origin_of(pose)))
+
+
+@helper
+def seam_at(source: Rim, target: Rim, pose: np.ndarray, i: int, j: int) -> Seam:
+    own, other = turn(pose, row(source.normals, i)), row(target.normals, j)
+    towards, back = turn(pose, row(source.outwards, i)), row(target.outwards, j)
+    aligned = dot(own, other)
+    own = scale(own, 1.0 if aligned >= 0 else -1.0)  # on a thin wall, the side is often unknown
+    up = unit(add(own, other))
+    along = unit(cross(up, subtract(back, towards)))
+    across, turning = cross(along, up), cross(other, own)
+    offset = subtract(move(pose, row(source.points, i)), row(target.points, j))
+    offsets, turns = (
+        (dot(offset, up), dot(offset, across), dot(offset, along)),
+        (dot(turning, along), dot(turning, across)),
+    )
+    return Seam(
+        up, across, along, *offsets, *turns, -dot(towards, back), aligned, max(source.spacing[i], target.spacing[j])
+    )
+
+
+@kernel
+def add_seam(
+    source: Rim,
+    target: Rim,
+    pose: np.ndarray,
+    i: int,
+    j: int,
+    pivot: Vector,
+    slack: float,
+    weight: float,
+    system: np.ndarray,
+) -> float:
+    """Add the equations that make two rim sites meet. Returns how well they do, from 0 to 1."""
+    seam = seam_at(source, target, pose, i, j)
+    if seam.facing < 0.3 or seam.aligned < 0.5:
+        return 0.0
+    loose, steps = (slack * seam.spacing) ** 2, source.step_error[i] ** 2 + target.step_error[j] ** 2
+    gap_variance = source.gap_error[i] ** 2 + target.gap_error[j] ** 2 + (_WANDER * seam.slide) ** 2 + loose
+    step_variance = steps + _CURVE**2 * (seam.slide**2 + seam.gap**2) + loose / 2
+    bends = (source.step_error[i] / source.spacing[i]) ** 2 + (target.step_error[j] / target.spacing[j]) ** 2
+    fold_variance = _FOLD_FOR_STEP**2 * bends + (_FOLD_FOR_SLACK * slack) ** 2 + 0.002
+    misfit = seam.gap**2 / gap_variance + seam.step**2 / step_variance + (seam.fold**2 + seam.twist**2) / fold_variance
+    fit = robust_weight(np.sqrt(misfit), _OUTLYING) * robust_weight(seam.slide, (1.5 + 2 * slack) * seam.spacing)
+    if fit > 0.01:
+        weight *= fit * source.chance[i] * target.chance[j] * seam.facing
+        arm = subtract(move(pose, row(source.points, i)), pivot)
+        add_plane(system, arm, seam.across, seam.gap, weight / gap_variance)
+        add_plane(system, arm, seam.up, seam.step, weight / step_variance)
+        add_equation(system, seam.along, _NO_SHIFT, seam.fold, weight / fold_variance)
+        add_equation(system, seam.across, _NO_SHIFT, seam.twist, weight / fold_variance)
+    return fit
+
+
+@kernel
+def _add_contact(
+    source: Shell,
+    target: Shell,
+    pose: np.ndarray,
+    i: int,
+    j: int,
+    pivot: Vector,
+    slack: float,
+    weight: float,
+    system: np.ndarray,
+) -> None:
+    inwards, other = scale(turn(pose, row(source.normals, i)), -1), row(target.normals, j)
+    if dot(inwards, other) > 0.4:
+        own_tilt, tilt, spacing = source.tilt_error[i], target.tilt_error[j], max(source.spacing[i], target.spacing[j])
+        point, normal = move(pose, row(source.points, i)), unit(add(scale(inwards, tilt), scale(other, own_tilt)))
+        offset = subtract(point, row(target.points, j))
+        gap, slope = dot(offset, normal), _ROUGHNESS + min(own_tilt, tilt) / 2
+        variance = slope**2 * (dot(offset, offset) - gap**2) + (_FACE_ERROR**2 + slack**2 / 2) * spacing**2
+        weight *= _FACE_WEIGHT * source.fractured[i] * target.fractured[j] * dot(inwards, other) ** 2 / variance
+        weight *= robust_weight(gap, _OUTLYING * np.sqrt(variance)) * robust_weight(
+            length(offset), (1.5 + 2 * slack) * spacing
+        )
+        add_plane(system, subtract(point, pivot), normal, gap, weight)
+
+
+@kernel
+def _descend(
+    source: Exposed, target: Exposed, poses: np.ndarray, slacks: np.ndarray, most: int, system: np.ndarray
+) -> None:
+    for pose in poses:
+        radius = source.radius + MARGIN
+        rims, faces = cropped(target.rims, origin_of(pose), radius), cropped(target.faces, origin_of(pose), radius)
+        for slack in slacks:
+            pivot = origin_of(pose)
+            clear(system)
+            _accumulate(source, target, rims, faces, pose, pivot, slack, most, system)
+            take_step(system, pose, pivot, DAMPING)
+
+
+@kernel
+def _accumulate(
+    source: Exposed,
+    target: Exposed,
+    rims: Lookup,
+    faces: Lookup,
+    pose: np.ndarray,
+    pivot: Vector,
+    slack: float,
+    most: int,
+    system: np.ndarray,
+) -> None:
+    """From the source's sites to the target's `rims` and `faces`, and back. A finer site counts for less."""
+    own, other = source.rim, target.rim
+    for back in range(2 if len(source.rims.sites) and len(rims.sites) else 0):
+        probes = rims if back else source.rims
+        for number in range(probe_count(probes, most)):
+            i = j = probe(probes, number, most)
+            if back:
+                i = nearest_site(
+                    source.rims, move_back(pose, row(other.points, j)), turn_back(pose, row(other.normals, j))
+                )
+            else:
+                j = nearest_site(rims, move(pose, row(own.points, i)), turn(pose, row(own.normals, i)))
+            share = (other.spacing[j] if back else own.spacing[i]) / max(own.spacing[i], other.spacing[j])
+            add_seam(own, other, pose, i, j, pivot, slack, share * max(1.0, len(probes.sites) / most), system)
+    near, far = source.shell, target.shell
+    for back in range(2 if len(source.faces.sites) and len(faces.sites) else 0):
+        probes = faces if back else source.faces
+        for number in range(probe_count(probes, most)):
+            i = j = probe(probes, number, most)
+            if back:
+                inwards = scale(turn_back(pose, row(far.normals, j)), -1)
+                i = nearest_site(source.faces, move_back(pose, row(far.points, j)), inwards)
+            else:
+                j = nearest_site(faces, move(pose, row(near.points, i)), scale(turn(pose, row(near.normals, i)), -1))
+            share = ((far.spacing[j] if back else near.spacing[i]) / max(near.spacing[i], far.spacing[j])) ** 2
+            _add_contact(near, far, pose, i, j, pivot, slack, share * max(1.0, len(probes.sites) / most), system)

@@ -1,0 +1,104 @@
+"""Pieces as the three networks of phformer-dip see them, and the conversions to and from the files' own frames."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from remend.errors import InputError
+from remend.geometry.grid import NOTHING
+from remend.geometry.poses import inverse, moved, rigid, turned
+from remend.geometry.small_clouds import drawn
+from remend.inference.network import Network, load_network
+from remend.jobs.threads import in_parallel
+from remend.phformer import proxies, readings, verifying
+from remend.phformer.groups import Group, Layout, group_of, group_of_one, partners, within_reach
+from remend.phformer.outlines import Outline, normalised_tray, outline_of
+from remend.phformer.published import POINTS
+
+_RIM_STEP = 0.9  # spacings between rim sites
+_LEAST_CONTACT = 3  # sites of the coarser piece: fewer is a corner that merely touches
+
+
+class Networks(NamedTuple):
+    finder: Network
+    matcher: Network
+    score: Network
+
+    @staticmethod
+    def load(folder: Path | None = None, device: str = "cpu") -> "Networks":
+        """The shipped networks, or those that `remend train phformer --model dip` wrote to `folder`."""
+        if folder is not None and not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; this method takes the one that its training wrote.")
+        suffix = ".onnx" if device == "cpu" else ".safetensors"
+        return Networks(
+            *(
+                load_network(
+                    module.NAME, module.build, weights=folder and folder / f"{module.NAME}{suffix}", device=device
+                )
+                for module in (readings, proxies, verifying)
+            )
+        )
+
+
+class SparseTray:
+    """Two or more (n, 3) clouds in one unit. Layouts are in the tray's own unit, unless they say "file"."""
+
+    def __init__(self, clouds: Sequence[np.ndarray], networks: Networks) -> None:
+        def outline(cloud: np.ndarray) -> Outline:
+            return outline_of(readings.reading_of(cloud[drawn(cloud, POINTS)], networks.finder))
+
+        self.networks = networks
+        self.outlines, self._shifts, self.unit = normalised_tray(in_parallel(outline, clouds, label="Finding rims"))
+        self.matches = proxies.matches_of(self.outlines, networks.matcher)
+        self.pieces = [group_of_one(piece, outline) for piece, outline in enumerate(self.outlines)]
+
+    def rigid_groups(self, file_layouts: Sequence[Layout]) -> tuple[list[Group], list[Layout]]:
+        """Each layout as a group of one, which joining cannot part or shift; and its members' places in it."""
+        groups = [group_of(self.pieces, self.from_files(layout)) for layout in file_layouts]
+        wholes = [Group({number: np.eye(4)}, group.exposed, group.proxies) for number, group in enumerate(groups)]
+        return wholes, [group.layout for group in groups]
+
+    def from_files(self, layout: Layout) -> Layout:
+        return {piece: _scaled(pose @ inverse(self._shifts[piece]), 1 / self.unit) for piece, pose in layout.items()}
+
+    def in_files(self, layout: Layout) -> Layout:
+        return {piece: _scaled(pose, self.unit) @ self._shifts[piece] for piece, pose in layout.items()}
+
+    def by_score(self, source: Group, target: Group, poses: np.ndarray) -> np.ndarray:
+        """A judge for `Joiner`: what the surfaces say."""
+        measures = verifying.measures_of(source.exposed, target.exposed, poses, self.matches.chances)
+        return self.networks.score(*measures)[0].astype(float)
+
+    def evidence(self, layout: Layout, first: int, second: int) -> dict[str, float]:
+        """How two members meet, in the files' unit. It is empty if they do not."""
+        if not within_reach(self.pieces, layout, first, second):
+            return {}
+        first, second = sorted((first, second), key=lambda piece: -self.outlines[piece].shell.spacing[0])
+        (rim, shell), (other_rim, other_shell) = self.outlines[first], self.outlines[second]
+        pose, spacing = inverse(layout[second]) @ layout[first], shell.spacing[0] * self.unit
+        on_rim, on_shell = partners(self.pieces[first].exposed, self.pieces[second].exposed, pose)
+        seam, contact = on_rim != NOTHING, on_shell != NOTHING
+        if seam.sum() + contact.sum() < _LEAST_CONTACT:
+            return {}
+        offsets = moved(pose, rim.points[seam]) - other_rim.points[on_rim[seam]]
+        steps = (offsets * turned(pose, rim.normals[seam])).sum(axis=1)
+        gaps = np.r_[
+            (offsets * other_rim.outwards[on_rim[seam]]).sum(axis=1),
+            (
+                (moved(pose, shell.points[contact]) - other_shell.points[on_shell[contact]])
+                * other_shell.normals[on_shell[contact]]
+            ).sum(axis=1),
+        ]
+        return {
+            "contact_area": float(shell.fractured[contact].sum() * spacing**2),
+            "gap": float(np.sqrt(np.square(gaps).mean()) * self.unit),
+            "penetration": float(-gaps.clip(max=0).sum() / max(1, (gaps < 0).sum()) * self.unit),
+            "seam_length": float(seam.sum() * _RIM_STEP * spacing),
+            "seam_step": float(np.sqrt(np.square(steps).sum() / max(1, len(steps))) * self.unit),
+        }
+
+
+def _scaled(pose: np.ndarray, factor: float) -> np.ndarray:
+    return rigid(pose[:3, :3], factor * pose[:3, 3])
