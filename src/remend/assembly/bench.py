@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.clouds import Cloud, cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import Cloud, area_of, cloud_of, finest_spacing, working_unit
 from remend.assembly.pieces import Piece, piece_of
 from remend.geometry.poses import inverse, rigid
 from remend.geometry.shape import Shape
@@ -43,9 +43,10 @@ class Bench(NamedTuple):
 def bench_of(shapes: Sequence[Shape], cache: Cache | None = None) -> Bench:
     cache = cache or Cache()
     contents = in_parallel(lambda shape: digest(shape.points, shape.normals, shape.faces, point_colors(shape)), shapes)
-    finest = cache.steady("finest", finest_spacing(shapes))
+    areas = cache.numbers("areas", area_of, shapes, contents)
+    finest = cache.steady("finest", finest_spacing(areas))
     keys = [digest(content, finest) for content in contents]
-    jobs = [(shape, finest) for shape in shapes]
+    jobs = [(shape, finest, area) for shape, area in zip(shapes, areas, strict=True)]
     clouds = cache.results(cloud_of, jobs, keys, Packing(tuple, Cloud), "Reading surfaces")
 
     unit = cache.steady("unit", working_unit(clouds, finest))

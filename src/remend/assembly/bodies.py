@@ -14,11 +14,14 @@ from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.pose_graph import Link, relax
-from remend.geometry.poses import inverse, rigid
+from remend.geometry.poses import rigid
 from remend.geometry.tables import placed, selected, together
+from remend.jobs.threads import in_parallel
 
 Layout = dict[int, np.ndarray]  # piece → body_from_piece
 
+PAIRS_AT_ONCE = 32  # for one thread
+_MEMBERS_AT_ONCE = 8
 _SETTLING_WIDTHS = (1.2, 0.7, 0.4)
 _LINK_SITES = 1500
 _PROBE_STRIDE = 12  # most pieces whose bounding spheres meet do not touch, and a few points show it
@@ -68,21 +71,28 @@ class Proposal(NamedTuple):
         return self.target.layout | {piece: self.pose @ own for piece, own in self.source.layout.items()}
 
 
+def alone(pieces: Sequence[Piece], member: int) -> Body:
+    piece = pieces[member]
+    return Body({member: np.eye(4)}, piece.sites, piece.model, piece.noise, piece.spacing)
+
+
 def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:
-    noise, spacing = np.mean([(pieces[member].noise, pieces[member].spacing) for member in layout], axis=0)
     if len(layout) == 1:
-        (member,) = layout
-        return Body({member: np.eye(4)}, pieces[member].sites, pieces[member].model, noise, spacing)
-    exposed = {member: [np.ones(len(kind.points), bool) for kind in pieces[member].sites] for member in layout}
+        return alone(pieces, min(layout))
+    others: dict[int, list[int]] = {member: [] for member in layout}
     for first, second in neighbours(pieces, layout):
-        for own, other in ((first, second), (second, first)):
-            _bury(pieces[own].sites, pieces[other].model, between(layout, own, other), *exposed[own])
+        others[first].append(second)
+        others[second].append(first)
 
-    def showing(column: int) -> Any:
-        kinds: Any = ((pieces[member].sites[column], exposed[member][column], pose) for member, pose in layout.items())
-        return together([placed(selected(kind, chosen), pose) for kind, chosen, pose in kinds])
+    def showing(member: int) -> list[Any]:
+        own: Any = pieces[member].sites
+        exposed = [np.ones(len(kind.points), bool) for kind in own]
+        for other in others[member]:
+            _bury(own, pieces[other].model, between(layout, member, other), *exposed)
+        return [placed(selected(kind, chosen), layout[member]) for kind, chosen in zip(own, exposed, strict=True)]
 
-    sites = Sites(*map(showing, range(len(Sites._fields))))
+    sites = Sites(*map(together, zip(*in_parallel(showing, layout, batch=_MEMBERS_AT_ONCE), strict=True)))
+    noise, spacing = np.mean([(pieces[member].noise, pieces[member].spacing) for member in layout], axis=0)
     centre = sites.face.points.mean(axis=0) if len(sites.face.points) else np.zeros(3)
     for kind in sites:
         kind.points[:] -= centre
@@ -92,7 +102,7 @@ def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:
 
 def between(layout: Mapping[int, np.ndarray], source: int, target: int) -> np.ndarray:
     """target_from_source."""
-    return inverse(layout[target]) @ layout[source]
+    return _relative(layout[source], layout[target])
 
 
 def neighbours(pieces: Sequence[Piece], layout: Layout) -> list[tuple[int, int]]:
@@ -116,21 +126,31 @@ def settled(pieces: Sequence[Piece], layout: Layout, widths: Sequence[float] = _
 
 def seam_links(pieces: Sequence[Piece], layout: Layout, pairs: Sequence[tuple[int, int]], width: float) -> list[Link]:
     """The equations of those `pairs` that do touch, each from its smaller piece."""
-    links = []
-    for pair in pairs:
+
+    def link(pair: tuple[int, int]) -> Link:
         source, target = sorted(pair, key=lambda member: len(pieces[member].sites.face.points))
-        system = equations(
-            pieces[source].sites, pieces[target].model, between(layout, source, target), width, _LINK_SITES
-        )
-        if system.any():
-            links.append(Link(source, target, system))
-    return links
+        pose = between(layout, source, target)
+        return Link(source, target, equations(pieces[source].sites, pieces[target].model, pose, width, _LINK_SITES))
+
+    return [each for each in in_parallel(link, pairs, batch=PAIRS_AT_ONCE) if each.system.any()]
 
 
 def relaxed(layout: Layout, links: Sequence[Link]) -> Layout:
     node = {member: index for index, member in enumerate(layout)}
     links = [Link(node[source], node[target], system) for source, target, system in links]
     return dict(zip(layout, relax(np.array(list(layout.values())), links, fixed=0, damping=0.05), strict=True))
+
+
+@kernel
+def _relative(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """inverse(target) @ source. It is needed for every pair, and numpy would hold the GIL ten times as long."""
+    pose = np.zeros((4, 4))
+    for i in range(3):
+        for j in range(4):
+            for k in range(3):
+                pose[i, j] += target[k, i] * (source[k, j] - target[k, 3] * source[3, j])
+    pose[3, 3] = 1
+    return pose
 
 
 @kernel

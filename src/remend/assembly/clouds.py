@@ -15,7 +15,6 @@ from remend.geometry.sampling import face_vectors, sample_mesh, spacing
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels
 from remend.io.textures import point_colors
-from remend.jobs.threads import in_parallel
 
 _TRAY_POINTS = 40_000  # working points: about 0.6% of the diagonal apart on one object
 _PIECE_POINTS = 2_200  # on average, where that makes more
@@ -49,10 +48,9 @@ class Cloud(NamedTuple):
         return len(self.points) * self.spacing**2
 
 
-def finest_spacing(shapes: Sequence[Shape]) -> float:
+def finest_spacing(areas: Sequence[float]) -> float:
     """How closely the tray's clouds need to be sampled."""
-    area = sum(in_parallel(_area, shapes))
-    return float(np.sqrt(area / max(_TRAY_POINTS, _PIECE_POINTS * len(shapes)) / _OVERSAMPLING))
+    return float(np.sqrt(sum(areas) / max(_TRAY_POINTS, _PIECE_POINTS * len(areas)) / _OVERSAMPLING))
 
 
 def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
@@ -66,9 +64,9 @@ def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
     return float(max(unit, _FINEST_FOR_SCANS * typical([cloud.spacing for cloud in clouds])))
 
 
-def cloud_of(shape: Shape, finest: float) -> Cloud:
+def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:
     """The shape's surface as points no closer than `finest`, without specks, and with outward normals."""
-    samples = _samples(shape, finest)
+    samples = _samples(shape, max(_FEWEST_SAMPLES, int((area or area_of(shape)) / finest**2)))
     points, normals = samples.points, samples.normals
     centre = np.median(points, axis=0)
     points = points - centre
@@ -83,7 +81,7 @@ def cloud_of(shape: Shape, finest: float) -> Cloud:
     return Cloud(points, normals, colors, centre, step, noise_level(points, normals), _wall(points, normals, step))
 
 
-def _area(shape: Shape) -> float:
+def area_of(shape: Shape) -> float:
     if shape.faces is not None:
         faces = shape.faces[_some(len(shape.faces), _SURVEY_FACES)]
         return float(np.linalg.norm(face_vectors(shape.points, faces), axis=1).mean() * len(shape.faces))
@@ -92,8 +90,7 @@ def _area(shape: Shape) -> float:
     return len(points) * spacing(points) ** 2
 
 
-def _samples(shape: Shape, finest: float) -> Shape:
-    count = max(_FEWEST_SAMPLES, int(_area(shape) / finest**2))
+def _samples(shape: Shape, count: int) -> Shape:
     if shape.faces is not None:
         with _meshes_at_once:
             mesh = clean_mesh(Shape(shape.points, faces=shape.faces, colors=point_colors(shape)))

@@ -17,11 +17,13 @@ from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.touches import clashes, overlap, touches_of
 from remend.geometry.poses import inverse
+from remend.jobs.cache import digest
 from remend.jobs.threads import in_parallel
 
 Pair = tuple[int, int]
 
 _WITNESSES = 6  # pairs that speak for a cut, and as many that speak against it
+_POSE_DECIMALS = 4  # poses come back from another run with rounding errors
 
 
 class Cut(NamedTuple):
@@ -33,21 +35,36 @@ class Cut(NamedTuple):
         return (pair[0] in self.side) != (pair[1] in self.side)
 
 
-def judged_cuts(pieces: Sequence[Piece], layout: Layout, judge: Judge) -> list[Cut]:
+class Verdicts:
+    """The judge's log-odds for cuts, by the pieces that witness them and their poses, so that none is judged twice."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.earlier: dict[int, float] = {}  # from another run
+        self.given: dict[int, float] = {}
+
+    def on(self, pieces: Sequence[Piece], layout: Layout, cut: Cut, members: Collection[int]) -> float:
+        first, *others = sorted(members, key=lambda member: pieces[member].key)
+        poses = np.array([between(layout, other, first) for other in others]).round(_POSE_DECIMALS) + 0.0
+        key = digest(pieces[first].key, [(pieces[other].key, cut.parts((first, other))) for other in others], poses)
+        if (odds := self.given.get(key, self.earlier.get(key))) is None:
+            odds = float(self.judge.score([_proposal_across(pieces, layout, cut, members)])[0])
+        self.given[key] = odds
+        return odds
+
+
+def judged_cuts(pieces: Sequence[Piece], layout: Layout, verdicts: Verdicts) -> list[Cut]:
     touches = touches_of(pieces, layout)
     snuggest = sorted(touches, key=lambda pair: -snugness(touches[pair]))
     clashing = sorted((pair for pair in touches if clashes(touches[pair])), key=lambda pair: -overlap(touches[pair]))
 
-    def score(cut: Cut, members: Collection[int]) -> float:
-        return float(judge.score([_proposal_across(pieces, layout, cut, members)])[0])
-
     def judged(cut: Cut) -> Cut:
-        odds = score(cut, cut.join)
+        odds = verdicts.on(pieces, layout, cut, cut.join)
         against = [pair for pair in clashing if cut.parts(pair)][:_WITNESSES]
         # A join that is sure by itself, and that nothing contradicts, needs no further witnesses.
         if odds < SURE or against:
             members = set(cut.join).union(*against, *[pair for pair in snuggest if cut.parts(pair)][:_WITNESSES])
-            odds = score(cut, members) if len(members) > len(cut.join) else odds
+            odds = verdicts.on(pieces, layout, cut, members) if len(members) > len(cut.join) else odds
         return cut._replace(log_odds=odds)
 
     return in_parallel(judged, _cuts_of(sorted(layout), touches))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Layout, Proposal, between, body_of
+from remend.assembly.bodies import Layout, Proposal, alone, between, body_of
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import polished
@@ -97,7 +97,7 @@ def _key(bench: Bench, members: Layout, constraints: Constraints) -> int:
 
 def _snapped(bench: Bench, pin: Pin) -> Pin:
     """The best fit that ICP reaches from around a rough pose."""
-    source, target = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in (pin.second, pin.first))
+    source, target = (alone(bench.pieces, piece) for piece in (pin.second, pin.first))
     pose = bench.between_pieces(pin.second, pin.first, pin.first_from_second)
     rng = np.random.default_rng(0)
     turns, shifts = rng.normal(size=(2, _SNAPPING_STARTS, 3)) * np.linspace(0, 1, _SNAPPING_STARTS)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Body, Layout, between, body_of
+from remend.assembly.bodies import Body, Layout, alone, between
 from remend.assembly.cuts import Cut
 from remend.assembly.decisions import Fused
 from remend.assembly.evidence import Touch, snugness
@@ -73,7 +73,7 @@ def _names(bench: Bench, first: int, second: int) -> tuple[str, str]:
 
 def _evidence(bench: Bench, layout: Layout, first: int, second: int, touch: Touch) -> dict[str, float]:
     pair = sorted((first, second), key=lambda piece: bench.pieces[piece].radius)
-    source, target = (body_of(bench.pieces, {piece: np.eye(4)}) for piece in pair)
+    source, target = (alone(bench.pieces, piece) for piece in pair)
     lengths = {
         "gap": np.hypot(touch.contact.gap, touch.contact.gap_scatter),
         "penetration": touch.penetration.depth,

@@ -1,6 +1,6 @@
 """Carries a search over from one run to the next.
 
-What is remembered only proposes: every join is judged again, under the new run's pieces and constraints.
+What is remembered only proposes: a join keeps its verdict only while the pieces around it lie as they did.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from remend.jobs.cache import Cache, digest
 
 _PLACE = np.dtype([("key", np.int64), ("group", np.int64), ("group_from_file", float, (4, 4))])
 _CANDIDATE = np.dtype([("log_odds", float), ("source", np.int64), ("target", np.int64), ("pose", float, (4, 4))])
+_VERDICT = np.dtype([("key", np.int64), ("log_odds", float)])
 
 
 def remember(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
@@ -26,13 +27,15 @@ def remember(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
     ]
     candidates = [(odds, tray.keys[source], tray.keys[target], pose) for odds, source, target, pose in tray.candidates]
     explored = np.array(list(tray.explored), np.int64)
-    cache.store(_key(bench), [np.array(places, _PLACE), np.array(candidates, _CANDIDATE), explored])
+    verdicts = np.array(list(tray.verdicts.given.items()), _VERDICT)
+    cache.store(_key(bench), [np.array(places, _PLACE), np.array(candidates, _CANDIDATE), explored, verdicts])
 
 
 def recall(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
     if not (remembered := cache.load(_key(bench))):
         return
-    places, candidates, explored = remembered
+    places, candidates, explored, verdicts = remembered
+    tray.verdicts.earlier = dict(verdicts.tolist())
     index = {key: piece for piece, key in enumerate(tray.keys)}
     tray.explored.update(map(tuple, explored.tolist()))
     tray.offer(

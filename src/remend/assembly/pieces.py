@@ -16,12 +16,14 @@ from remend.assembly.surfaces import Surface, surface_of
 from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.tables import selected
+from remend.jobs.cache import digest
 
 _MAYBE_FRACTURED = 0.15  # a missed fracture cannot be matched at all, while a false one only costs time
 _FINE_RELIEF = 2.2
 _COARSE_RELIEF = 5.0
 _COLOR_INSET = 2.0  # from the rim, clear of chips and of the pale fracture
 _COLOR_SAMPLES = 4
+_KEY_STRIDE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,10 @@ class Piece:
     @cached_property
     def radius(self) -> float:
         return float(np.linalg.norm(self.sites.solid.points, axis=1).max())
+
+    @cached_property
+    def key(self) -> int:
+        return digest(self.sites.solid.points[::_KEY_STRIDE], self.sites.rim.colors, len(self.sites.face.points))
 
     def packed(self) -> list[Any]:
         return [self.noise, self.spacing, *self.sites.solid, *self.sites.face, *self.sites.rim]

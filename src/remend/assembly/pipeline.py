@@ -26,6 +26,7 @@ from remend.io import Source, load, load_all, twins
 from remend.io.output import StrPath
 from remend.jobs.cache import Cache
 from remend.jobs.cluster import on_cluster
+from remend.jobs.threads import serial_blas
 from remend.phformer.tray import Networks
 from remend.results.arrangement import Arrangement, arrange
 from remend.results.constraints import Constraints, read_constraints
@@ -33,6 +34,7 @@ from remend.results.constraints import Constraints, read_constraints
 Method = Literal["default", "geometric", "phformer", "phformer-dip"]
 
 
+@serial_blas()
 def assemble(
     pieces: Source | Iterable[Source],
     *,
@@ -129,14 +131,16 @@ def _by_geometry(
     tray = Tray(fused.pieces, Judge(), fused.keys, fused.veto)
     recall(kept, bench, fused, tray)
     search(tray, partial(remember, kept, bench, fused))
-    kept.prune()
     layouts = (
         [body.layout for body in tray.bodies] if reference is None else guided(tray, reference, mirror, bench.unit)
     )
-    return _findings(bench, fused, tray, layouts), fused
+    findings = _findings(bench, fused, tray, layouts, kept)
+    remember(kept, bench, fused, tray)
+    kept.prune()
+    return findings, fused
 
 
-def _findings(bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout]) -> Findings:
+def _findings(bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout], kept: Cache) -> Findings:
     findings = Findings([], [], [])
     for found in layouts:
         body, layout = tray.home[min(found)], fused.unfused(found)
@@ -144,8 +148,8 @@ def _findings(bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout])
             findings.candidates.extend(candidates_for(bench, fused, tray, body))
         else:
             as_searched = len(fused.pieces) == len(bench.pieces) and found.keys() == body.layout.keys()
-            cuts = tray.cuts[body] if as_searched else judged_cuts(bench.pieces, layout, tray.judge)
-            layout = fused.as_pinned(polished_layout(bench, layout))
+            cuts = tray.cuts[body] if as_searched else judged_cuts(bench.pieces, layout, tray.verdicts)
+            layout = fused.as_pinned(polished_layout(bench, layout, kept))
             findings.joins.extend(joins_in(bench, layout, cuts, fused.constraints))
         findings.groups.append({piece: bench.from_file(piece, pose) for piece, pose in layout.items()})
     return findings

@@ -15,7 +15,9 @@ from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
 from remend.geometry.neighbours import tree_of
 from remend.geometry.pose_graph import Link
-from remend.geometry.poses import moved, rigid
+from remend.geometry.poses import displacement, moved, rigid
+from remend.geometry.repair import components
+from remend.jobs.cache import Cache, digest
 from remend.jobs.threads import in_parallel
 
 _WIDTHS = (0.4, 0.3, 0.3)
@@ -24,6 +26,7 @@ _PAIR_PROBES = 600
 _REACH = 1.5
 _FINER = 1.5  # times the points of its cloud, from which a scan's own points are worth using
 _VOTE = 2  # so that the full scans outvote the thinned ones
+_UNMOVED, _STRIDE = 1.0, 100  # units between two poses that polish to the same; and between the points that show it
 
 
 class _Points(NamedTuple):
@@ -53,9 +56,28 @@ class _Detail:
         return _Points(points, self._normals[chosen if self._cloud is None else self._cloud.query(points)[1]])
 
 
-def polished_layout(bench: Bench, layout: Layout) -> Layout:
+def polished_layout(bench: Bench, layout: Layout, cache: Cache) -> Layout:
+    """The polish that these pieces got last time, if they still lie about so, and otherwise a new one."""
+    pairs, members = list(touches_of(bench.pieces, layout)), sorted(layout, key=lambda piece: bench.pieces[piece].key)
+    key = digest("polished", [bench.pieces[piece].key for piece in members])
+    if (kept := cache.load(key)) and pairs:
+        earlier = dict(zip(members, kept[0], strict=True))
+        moves = (
+            displacement(
+                between(earlier, *pair), between(layout, *pair), bench.pieces[pair[0]].sites.solid.points[::_STRIDE]
+            )
+            for pair in pairs
+        )
+        connected = len(set(components(len(bench.pieces), *np.transpose(pairs))[members])) == 1
+        if connected and max(moves) < _UNMOVED:
+            return earlier
+    layout = _polished(bench, layout, pairs)
+    cache.store(key, [[layout[piece] for piece in members]])
+    return layout
+
+
+def _polished(bench: Bench, layout: Layout, pairs: list[tuple[int, int]]) -> Layout:
     """Seams still count as they did, since they alone hold a thin wall."""
-    pairs = list(touches_of(bench.pieces, layout))
     details = dict(zip(layout, in_parallel(partial(_Detail, bench), layout), strict=True))
 
     def link(pair: tuple[int, int], width: float) -> Link:
@@ -69,7 +91,7 @@ def polished_layout(bench: Bench, layout: Layout) -> Layout:
         return Link(*pair, _VOTE * stride * source.probe_area * system)
 
     for width in _WIDTHS:
-        links = in_parallel(partial(link, width=width), pairs)
+        links = in_parallel(partial(link, width=width), pairs, batch=4)
         layout = relaxed(layout, links + seam_links(bench.pieces, layout, pairs, width))
     return layout
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from remend.assembly.bodies import Layout, between, neighbours
+from remend.assembly.bodies import PAIRS_AT_ONCE, Layout, between, neighbours
 from remend.assembly.evidence import Touch, as_touch, measures
 from remend.assembly.pieces import Piece
+from remend.jobs.threads import in_parallel
 
 _SITES = 2500
 _LEAST_CONTACT = 4.0  # square units, or units of seam: less is a corner that merely touches
@@ -32,5 +33,6 @@ def clashes(touch: Touch) -> bool:
 
 def touches_of(pieces: Sequence[Piece], layout: Layout) -> dict[tuple[int, int], Touch]:
     """The pairs that meet or clash."""
-    touches = {pair: touch_between(pieces, layout, *pair) for pair in neighbours(pieces, layout)}
-    return {pair: touch for pair, touch in touches.items() if meets(touch) or clashes(touch)}
+    pairs = neighbours(pieces, layout)
+    touches = in_parallel(lambda pair: touch_between(pieces, layout, *pair), pairs, batch=PAIRS_AT_ONCE)
+    return {pair: touch for pair, touch in zip(pairs, touches, strict=True) if meets(touch) or clashes(touch)}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, Layout, Proposal, between, body_of, settled
-from remend.assembly.cuts import Cut, judged_cuts
+from remend.assembly.bodies import Body, Layout, Proposal, alone, between, body_of, settled
+from remend.assembly.cuts import Cut, Verdicts, judged_cuts
 from remend.assembly.growing import joined_layouts
 from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
@@ -48,10 +48,11 @@ class Tray:
     ) -> None:
         self.pieces, self.judge, self.veto = pieces, judge, veto
         self.keys = keys or [1 << piece for piece in range(len(pieces))]
-        self.home = [body_of(pieces, {piece: np.eye(4)}) for piece in range(len(pieces))]
+        self.home = [alone(pieces, piece) for piece in range(len(pieces))]
         self.candidates: list[Candidate] = []
         self.explored: set[tuple[int, int, int]] = set()
         self.cuts: dict[Body, list[Cut]] = {}
+        self.verdicts = Verdicts(judge)
         self._undone: list[Candidate] = []
 
     @property
@@ -97,7 +98,7 @@ class Tray:
             layout = settled(self.pieces, proposal.joined, _COAXING_WIDTHS)
             if all(
                 cut.log_odds >= (bar if len(proposal.source.layout.keys() & cut.join) == 1 else _UNDO_BELOW)
-                for cut in judged_cuts(self.pieces, layout, self.judge)
+                for cut in judged_cuts(self.pieces, layout, self.verdicts)
             ):
                 self.adopt([layout])
                 return True
@@ -107,7 +108,7 @@ class Tray:
         """Judge every way of cutting each body in two along one join, and split it where that fails."""
         split = False
         while body := next((body for body in self.home if body not in self.cuts), None):
-            cuts = judged_cuts(self.pieces, body.layout, self.judge) if len(body.layout) > 1 else []
+            cuts = judged_cuts(self.pieces, body.layout, self.verdicts) if len(body.layout) > 1 else []
             failed = [cut for cut in cuts if cut.log_odds < _UNDO_BELOW or self.veto(body.layout, cut.side)]
             if not failed:
                 self.cuts[body] = cuts

@@ -15,6 +15,7 @@ from remend.geometry.poses import inverse, moved
 from remend.geometry.shape import Shape
 from remend.io import Source, load, writing_file
 from remend.io.output import StrPath
+from remend.jobs.threads import serial_blas
 
 Coloring = Literal["descriptor", "quality"]
 
@@ -63,6 +64,7 @@ class Features:
             )
 
 
+@serial_blas()
 def describe(
     scan: Source,
     *,

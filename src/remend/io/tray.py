@@ -64,10 +64,10 @@ def _laid_onto(points: np.ndarray, outline: tuple[np.ndarray, ...], target: tupl
 
 
 def _coincide(one: np.ndarray, other: np.ndarray, slack: float) -> bool:
-    from scipy.spatial import cKDTree
+    from remend.geometry.neighbours import tree_of  # loads numba
 
     def covers(points: np.ndarray, probes: np.ndarray) -> bool:
-        tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+        tree = tree_of(points)
         return bool(np.isfinite(tree.query(probes[:: len(probes) // _PROBES + 1], distance_upper_bound=slack)[0]).all())
 
     return np.array_equal(one, other) or (covers(one, other) and covers(other, one))

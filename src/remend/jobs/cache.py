@@ -12,6 +12,7 @@ import numpy as np
 
 from remend.jobs.cluster import spread
 from remend.jobs.progress import report
+from remend.jobs.threads import in_parallel
 
 Result = TypeVar("Result")
 
@@ -95,6 +96,16 @@ class Cache:
                 results[k] = result
         report(label, len(jobs), len(jobs))
         return [results[k] for k in range(len(jobs))]
+
+    def numbers(
+        self, name: str, measure: Callable[[Any], float], items: Sequence[Any], keys: Sequence[int]
+    ) -> list[float]:
+        """`measure(item)` for each item, but only where its key is not in the one entry `name` yet."""
+        earlier = self.load(digest(name))
+        known = dict(zip(*(column.tolist() for column in earlier), strict=True)) if earlier else {}
+        values = in_parallel(lambda k: known[keys[k]] if keys[k] in known else measure(items[k]), range(len(items)))
+        self.store(digest(name), [keys, values])
+        return values
 
     def steady(self, name: str, value: float) -> float:
         """The value that `name` had last time if that is near `value`, so that work which depends on it still holds."""

@@ -68,10 +68,10 @@ def where_positive(_: Any, test: Any, value: Any) -> Any:
     return _LANES(test, value), emit
 
 
-def _define(operations: list[Callable[..., Any]], instruction: str) -> None:
+def _define(operations: list[Callable[..., Any]], opcode: str) -> None:
     @instruction
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return a(a, b), lambda _context, builder, _, pair: getattr(builder, instruction)(*pair, flags=["contract"])
+        return a(a, b), lambda _context, builder, _, pair: getattr(builder, opcode)(*pair, flags=["contract"])
 
     for operation in operations:
         overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)

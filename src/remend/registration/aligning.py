@@ -11,7 +11,7 @@ from remend.errors import InputError
 from remend.geometry.poses import inverse
 from remend.geometry.shape import Shape
 from remend.io import Source, load_all
-from remend.jobs.threads import in_parallel
+from remend.jobs.threads import in_parallel, serial_blas
 from remend.registration.comparing import Survey
 from remend.registration.graph import Edge, Layout
 from remend.registration.growing import grow
@@ -23,6 +23,7 @@ _PARTNERS = 10  # new ones for each scan, in each round of searching
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
 
 
+@serial_blas()
 def align(
     scans: Source | Iterable[Source],
     *,

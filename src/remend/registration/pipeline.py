@@ -14,7 +14,7 @@ from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
 from remend.geometry.poses import inverse, rigid
 from remend.io import Source, load
-from remend.jobs.threads import in_parallel
+from remend.jobs.threads import in_parallel, serial_blas
 from remend.registration.candidates import Look
 from remend.registration.levelling import Upright
 from remend.registration.polish import polish
@@ -27,6 +27,7 @@ _SAME_SCALE = 0.05  # relative
 _RIGID_SLACK = 1e-3  # allows matrices that were typed, or rounded by another program
 
 
+@serial_blas()
 def register(
     source: Source,
     target: Source,

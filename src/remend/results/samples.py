@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from remend.geometry.neighbours import tree_of
 from remend.geometry.normals import plane_normals
 from remend.geometry.orientation import outward_normals
 from remend.geometry.poses import normalised
@@ -98,7 +99,7 @@ def _completed(points: np.ndarray, normals: np.ndarray | None, sources: np.ndarr
     kept = distances <= _STRAY * radius
     points, sources = points[kept], sources[kept]
     normals = normals[kept] if normals is not None and normals.any(axis=1).mean() > 0.5 else None
-    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = tree_of(points)
     is_solid = solid and len(points) > _NEIGHBOURS
     needs_planes = normals is None and not is_solid
     ranks = np.minimum(np.arange(1, _NEIGHBOURS + 1), len(points)).tolist()

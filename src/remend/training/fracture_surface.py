@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import area_of, cloud_of, finest_spacing, working_unit
 from remend.assembly.fracture_surface import LEVELS, NAME, Level, levels_of, network_inputs
 from remend.assembly.surfaces import surface_of
 from remend.geometry.neighbours import k_nearest
@@ -48,7 +48,7 @@ def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int,
 def _examples(folder: Path, seed: int, meshes: Sequence[Shape]) -> list[Example]:
     rng = np.random.default_rng(seed)
     tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
-    finest = finest_spacing(shapes)
+    finest = finest_spacing(list(map(area_of, shapes)))
     clouds = [cloud_of(shape, finest) for shape in shapes]
     unit = working_unit(clouds, finest) * rng.uniform(1, 1.3)
     examples: list[Example] = []

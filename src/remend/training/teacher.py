@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from remend.assembly.bodies import Body, Proposal
-from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import area_of, cloud_of, finest_spacing, working_unit
 from remend.assembly.evidence import MEASURES, as_touch, snugness
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.join_score import SCORE, SCREEN, Judge, evidence_for, glances, log_odds
@@ -30,7 +30,7 @@ class Teacher(Judge):
     """`shapes` are in their assembled poses. Without the weights of a `screen`, the snuggest proposals go through."""
 
     def __init__(self, shapes: Sequence[Shape], screen: Path | None, rng: np.random.Generator) -> None:
-        finest = finest_spacing(shapes)
+        finest = finest_spacing(list(map(area_of, shapes)))
         clouds = [cloud_of(shape, finest) for shape in shapes]
         self.unit = working_unit(clouds, finest)
         finder = partial(_misled, doubt=max(0, rng.uniform(-0.6, 1)), rng=rng)
