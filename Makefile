@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install -q -c requirements.lock
 
-.PHONY: demo test
+.PHONY: demo test bench check-install lock
 
 demo: $(VENV)/.core
 	$(BIN)/remend demo -o demo
@@ -13,11 +14,22 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q
 
-$(VENV)/.core: pyproject.toml
+bench: $(VENV)/.dev
+	$(INSTALL) -e ".[bench]"
+	$(BIN)/python benchmarks/speed
+
+check-install:
+	$(PYTHON) tests/installed.py
+
+lock:
+	echo torch==2.13.0 | uv pip compile -q pyproject.toml - --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.lock
+
+$(VENV)/.core: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -e .
+	$(INSTALL) -e .
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(BIN)/pip install -q torch==2.13.0 -e ".[dev]"
+	$(INSTALL) torch==2.13.0 -e ".[dev]"
 	touch $@

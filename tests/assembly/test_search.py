@@ -120,8 +120,8 @@ def test_colour_that_runs_across_a_seam_counts_for_the_join(column, bench):
 def test_the_shortlist_grows_linearly_and_comes_to_an_end(bench):
     bodies = [body_of(bench.pieces, {piece % 5: np.eye(4)}) for piece in range(500)]
     pairs = [
-        (source, target) for source, targets in enumerate(shortlist(bodies, lambda *_: True)) for target in targets
+        (source, target) for source, targets in enumerate(shortlist(bodies, lambda *_: True, 160)) for target in targets
     ]
     assert 20 * 500 <= len(pairs) <= 40 * 500
     assert all(source < target and source % 5 == target % 5 for source, target in pairs)
-    assert not any(shortlist(bodies, lambda *_: False))
+    assert not any(shortlist(bodies, lambda *_: False, 160))

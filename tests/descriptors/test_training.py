@@ -9,6 +9,7 @@ from remend.datasets.posed import posed_scene
 from remend.descriptors.describer import Describer
 from remend.descriptors.surface import surface_of
 from remend.geometry.poses import displacement, inverse, moved, random_pose
+from remend.geometry.tables import selected
 from remend.inference.network import SHIPPED
 from remend.io import write
 from remend.simulate.props import waves
@@ -70,7 +71,7 @@ def test_each_command_trains_its_network(command, module, tmp_path, rng, monkeyp
 def test_the_shipped_files_hold_the_same_network(model, rng):
     points = hills(rng)
     surface = surface_of(points, 0.04)
-    surface = surface if model == "fast" else surface.select(np.arange(3))
+    surface = surface if model == "fast" else selected(surface, np.arange(3))
     through_torch = Describer(model, SHIPPED / f"dip_{model}.safetensors").on_surface(points, 0.04, surface)
     for ours, theirs in zip(Describer(model).on_surface(points, 0.04, surface), through_torch, strict=True):
         assert np.allclose(ours, theirs, rtol=0.01, atol=0.01)

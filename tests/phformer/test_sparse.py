@@ -1,5 +1,6 @@
 import json
 
+import numba
 import numpy as np
 import pytest
 
@@ -19,7 +20,8 @@ def test_brute_force_finds_what_a_tree_finds(rng):
     assert np.array_equal(few_nearest(points, queries, 12), k_nearest(points, queries, 12)[1])
     assert np.array_equal(few_nearest(points[:5], queries, 12), k_nearest(points[:5], queries, 12)[1])
     lookup = cropped(lookup_of(points, points, 0), (0.0, 0.0, 0.0), 1.0)
-    found = points[[nearest_site(lookup, tuple(query), (0.0, 0.0, 0.0)) for query in queries]]
+    search = numba.njit(lambda *arguments: nearest_site(*arguments))
+    found = points[[search(lookup, tuple(query), (0.0, 0.0, 0.0)) for query in queries]]
     inside = points[np.linalg.norm(points, axis=1) < 1]
     assert np.allclose(np.linalg.norm(found - queries, axis=1), k_nearest(inside, queries, 1)[0][:, 0], rtol=2e-3)
 

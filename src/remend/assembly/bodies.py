@@ -9,6 +9,7 @@ import numpy as np
 
 from remend.assembly.pieces import Piece
 from remend.assembly.refining import OPPOSED, equations
+from remend.assembly.signatures import signature_of
 from remend.assembly.sites import Model, Sites, model_of, nearest_rim
 from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
@@ -49,6 +50,10 @@ class Body:
     @cached_property
     def open_area(self) -> float:
         return float(self.sites.face.fractured.sum())
+
+    @cached_property
+    def signature(self) -> np.ndarray:
+        return signature_of(self.sites)
 
     def frames(self, cue: Cue, step: float) -> Frames:
         if (cue, step) not in self._frames:

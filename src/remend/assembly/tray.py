@@ -60,15 +60,15 @@ class Tray:
         """From the least open fracture to the most: the earlier of two is always the one that moves."""
         return sorted(dict.fromkeys(self.home), key=_rank)
 
-    def explore(self, effort: Effort, stage: int) -> bool:
-        """Seek candidates between bodies not yet tried at this stage. False if there were none to try."""
+    def explore(self, effort: Effort, reach: int, stage: int) -> bool:
+        """Match bodies with the `reach` most like them, unless this stage has already. False if none were left."""
         bodies = self.bodies
         keys = [self._key(body.layout) for body in bodies]
 
         def record(first: int, second: int) -> tuple[int, int, int]:
             return min(keys[first], keys[second]), max(keys[first], keys[second]), stage
 
-        partners = shortlist(bodies, lambda *pair: record(*pair) not in self.explored)
+        partners = shortlist(bodies, lambda *pair: record(*pair) not in self.explored, reach)
         jobs = [
             (self.judge, effort, np.random.default_rng([stage, source]), bodies[source], *(bodies[k] for k in targets))
             for source, targets in enumerate(partners)

@@ -22,6 +22,7 @@ INTERRUPTED = 130
 app = App(
     name="remend",
     version=__version__,
+    help_format="plaintext",  # loading the Markdown parser would take a fifth of the time of --help
     help="""Put 3D scans back together.
 
     Example: remend assemble tray/ -o mended/

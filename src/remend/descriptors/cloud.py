@@ -14,6 +14,7 @@ from remend.geometry.poses import rigid
 from remend.geometry.sampling import sample_mesh
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels, voxel_means
+from remend.jobs.threads import in_parallel
 
 FEWEST_POINTS = 20
 _CELLS = 4200  # a scan at its natural scale: 5 cm for a corner of a room, 2.5 mm for a 15 cm object
@@ -26,6 +27,8 @@ _MESH_SAMPLES = 200_000
 _STRAY = 30  # times the radius that holds nine points in ten
 _DUPLICATE = 1e-5  # of that radius
 _SAMPLE = 100_000  # points, to find that radius
+_MANY, _GLIMPSE = 1_000_000, 200_000  # points; and enough to judge the natural scale of so many
+_DETAIL = 0.08  # scales: the finest cell of the last ICP
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +66,23 @@ def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
     return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())), name)
 
 
-def cloud_of_shape(shape: Shape, role: str) -> Cloud:
-    """A mesh with few vertices is sampled. `role` names a shape that has no file."""
-    points = shape.points
-    if shape.faces is not None and len(shape.faces) and len(points) < _MESH_SAMPLES:
-        points = sample_mesh(points, shape.faces, _MESH_SAMPLES, np.random.default_rng(0))[0]
-    return cloud_of(points, str(shape.file or role))
+def clouds_of(shapes: Sequence[Shape], roles: Sequence[str], scale: float | None = None) -> list[Cloud]:
+    """For scans that will be looked at together, at `scale` if the user gave one. `roles` name those without a file.
+
+    A mesh with few vertices is sampled. Very many points are first averaged, as finely as any later step does.
+    """
+
+    def cloud(number: int, stride: int = 1, cell: float = 0) -> Cloud:
+        shape, points = shapes[number], shapes[number].points[::stride]
+        if shape.faces is not None and len(shape.faces) and len(shape.points) < _MESH_SAMPLES:
+            points = sample_mesh(shape.points, shape.faces, _MESH_SAMPLES, np.random.default_rng(0))[0]
+        return cloud_of(voxel_means(points, cell) if len(points) > _MANY else points, str(shape.file or roles[number]))
+
+    cell, numbers = 0.0, range(len(shapes))
+    if any(len(shape.points) > _MANY for shape in shapes):
+        glimpses = in_parallel(lambda number: cloud(number, len(shapes[number].points) // _GLIMPSE + 1), numbers)
+        cell = _DETAIL * min(scale if scale and scale > 0 else np.inf, *(each.natural_scale for each in glimpses))
+    return in_parallel(lambda number: cloud(number, cell=cell), numbers, label="Measuring")
 
 
 def usable_scale(clouds: Sequence[Cloud], given: float | None = None) -> float:

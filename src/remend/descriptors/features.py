@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import rankdata
 
-from remend.descriptors.cloud import cloud_of_shape, usable_scale
+from remend.descriptors.cloud import clouds_of, usable_scale
 from remend.descriptors.describer import Described, Describer, Model
 from remend.descriptors.surface import surface_of
 from remend.errors import InputError
@@ -89,7 +89,7 @@ def describe(
         InputError: The scan or an option cannot be used.
     """
     describer, shape = Describer(model, weights, device), load(scan)
-    cloud = cloud_of_shape(shape, "the scan")
+    (cloud,) = clouds_of([shape], ["the scan"], scale)
     scale = usable_scale([cloud], scale)
     if keypoints is None:
         surface = surface_of(cloud.points, scale)

@@ -12,6 +12,7 @@ import numpy as np
 from remend.descriptors.surface import Surface, spread
 from remend.geometry.compiled import cross, dot, helper, kernel, perpendicular, row, scale, subtract
 from remend.geometry.neighbours import Balls, balls, gather
+from remend.geometry.tables import selected
 
 PAIR_FEATURES = 16
 _PARALLEL = 7  # the pair feature that is 1 for parallel normals and -1 for perpendicular ones
@@ -50,7 +51,7 @@ def network_input(surface: Surface) -> list[np.ndarray]:
     """The arguments of `FastDip.forward`."""
     middle = spread(surface.points, 2.0)
     coarse = spread(surface.points[middle], 4.0)
-    levels = [surface, surface.select(middle), surface.select(middle[coarse])]
+    levels = [surface, selected(surface, middle), selected(surface, middle[coarse])]
     stencils = [_stencil(levels[reach.centres], levels[reach.neighbours], reach) for reach in REACHES]
     traits = (np.log1p(surface.traits / _TRAIT_FLOOR) - 1).astype(np.float32)
     return [traits, middle, coarse, *(array for stencil in stencils for array in stencil)]

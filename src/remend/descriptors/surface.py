@@ -8,13 +8,16 @@ from remend.geometry.compiled import add, cross, dot, kernel, length, row, scale
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.normals import add_outer, weakest_axis
 from remend.geometry.sampling import thin
+from remend.geometry.tables import selected
 from remend.geometry.voxels import voxel_means
+from remend.jobs.threads import in_parallel
 
 TRAITS = ROUGHNESS, LOPSIDEDNESS, ELONGATION = range(3)
 _EVEN_CELL = 0.4  # averaging over these cells evens out the density that a scanner leaves
 _FIT_RADIUS = 1.6
 _FEWEST_NEIGHBOURS = 3  # a point with fewer, itself included, has no plane and is taken for a stray
 _MOST_NEIGHBOURS = 512  # more than there are cells in the ball
+_SEEDS_AT_ONCE = 5000  # for one thread
 
 
 class Surface(NamedTuple):
@@ -30,9 +33,6 @@ class Surface(NamedTuple):
     normals: np.ndarray
     traits: np.ndarray
 
-    def select(self, chosen: np.ndarray) -> "Surface":
-        return Surface(self.points[chosen], self.normals[chosen], self.traits[chosen])
-
 
 class PlaneFitter:
     """Fits planes to a cloud at the scale `unit`. Points go in and come out in multiples of it."""
@@ -44,14 +44,20 @@ class PlaneFitter:
     def at(self, seeds: np.ndarray) -> tuple[Surface, np.ndarray]:
         """(each seed dropped onto the plane of its neighbours; whether it has enough of them)."""
         fitted = Surface(np.empty(seeds.shape), np.empty(seeds.shape), np.empty((len(seeds), len(TRAITS))))
-        return fitted, _fit_planes(self.points, self._index, seeds, fitted) >= _FEWEST_NEIGHBOURS
+
+        def fit(first: int) -> np.ndarray:
+            some = slice(first, first + _SEEDS_AT_ONCE)
+            return _fit_planes(self.points, self._index, seeds[some], selected(fitted, some))
+
+        counts = np.concatenate(in_parallel(fit, range(0, len(seeds) + 1, _SEEDS_AT_ONCE)))
+        return fitted, counts >= _FEWEST_NEIGHBOURS
 
 
 def surface_of(points: np.ndarray, unit: float) -> Surface:
     """The surface through `points` at the scale `unit`."""
     fitter = PlaneFitter(points, unit)
     fitted, supported = fitter.at(fitter.points[spread(fitter.points, 1.0)])
-    return fitted.select(supported) if supported.any() else fitted
+    return selected(fitted, supported) if supported.any() else fitted
 
 
 def spread(points: np.ndarray, radius: float) -> np.ndarray:

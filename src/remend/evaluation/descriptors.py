@@ -17,6 +17,7 @@ from remend.errors import InputError
 from remend.evaluation.fpfh import fpfh
 from remend.evaluation.matching import INLIER_RATIO, inlier_ratio, mutual_matches, right_by_pose, right_by_rmse
 from remend.geometry.poses import inverse, moved, random_pose
+from remend.geometry.tables import selected
 from remend.io import load
 from remend.jobs.progress import track
 from remend.registration.consensus import propose
@@ -86,7 +87,7 @@ def evaluate(
         source, target, truth = scene.pairs[index]
         sides = sample(source), sample(target)
         matched = mutual_matches(*(side.descriptors for side in sides))
-        own, other = (side.surface.select(chosen) for side, chosen in zip(sides, matched, strict=True))
+        own, other = (selected(side.surface, chosen) for side, chosen in zip(sides, matched, strict=True))
         ratios.append(inlier_ratio(own.points * scale, other.points * scale, truth))
         pose = rescaled(np.r_[propose(Matches(own, other, np.ones(len(own.points), bool))), [np.eye(4)]][0], scale)
         by_pose.append(right_by_pose(pose, truth))
@@ -122,4 +123,4 @@ def _sample(
         descriptors, kept = described.descriptors, described.distinctive()
     seconds = (time.process_time() - started) / len(keypoints)
     surface = PlaneFitter(points, scale).at(keypoints / scale)[0]._replace(points=keypoints / scale)
-    return _Sample(surface.select(kept), descriptors[kept], seconds)
+    return _Sample(selected(surface, kept), descriptors[kept], seconds)

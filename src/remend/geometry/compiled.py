@@ -5,6 +5,7 @@ cores. numba's cache watches only a kernel's own file: after editing a helper, d
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,13 +21,26 @@ _TINY = 1e-30
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and cache the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    """Compile a function that Python calls, and cache the result on disk if there is anywhere to write it."""
+    options: Any = {"nogil": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compile a small function that only kernels call, for LLVM to inline."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return _inner(function, inline=True)
+
+
+def routine(function: Function) -> Function:
+    """Compile a larger function that only kernels call. Like a helper, it cannot make arrays."""
+    return _inner(function, inline=False)
+
+
+def _inner(function: Function, *, inline: bool) -> Function:
+    options = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))  # type: ignore
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import add, cross, dot, helper, kernel, move, row, scale, subtract, turn
+from remend.geometry.compiled import add, cross, dot, helper, kernel, move, routine, row, scale, subtract, turn
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, clear, robust_weight, take_step
 from remend.phformer.fitting import DAMPING, origin_of
 from remend.phformer.groups import Group
@@ -65,7 +65,7 @@ def _seat(source: Rim, target: Rim, i: int, j: int, pose: np.ndarray) -> None:
     pose[3, 3] = 1
 
 
-@kernel
+@routine
 def _correct(
     source: Rim,
     target: Rim,

@@ -16,6 +16,7 @@ from remend.geometry.compiled import (
     kernel,
     length,
     move,
+    routine,
     row,
     scale,
     subtract,
@@ -55,17 +56,15 @@ class Seam(NamedTuple):
 def fitted(source: Exposed, target: Exposed, poses: np.ndarray, slacks: np.ndarray, most: int) -> np.ndarray:
     """(n, 4, 4) target_from_source after one step for each slack, on at most `most` sites of each kind and group."""
     poses = poses.copy()
-    _descend(source, target, poses, slacks, most, np.empty(SYSTEM_SHAPE))
+    _descend(source, target, poses, slacks, most, True, np.empty((len(poses), *SYSTEM_SHAPE)))
     return poses
 
 
-@kernel
-def equations(source: Exposed, target: Exposed, pose: np.ndarray, slack: float, most: int) -> np.ndarray:
-    """The normal equations at `pose`, about the target's origin."""
-    system, centre, radius = np.zeros(SYSTEM_SHAPE), origin_of(pose), source.radius + MARGIN
-    rims, faces = cropped(target.rims, centre, radius), cropped(target.faces, centre, radius)
-    _accumulate(source, target, rims, faces, pose, _NO_SHIFT, slack, most, system)
-    return system
+def equations(source: Exposed, target: Exposed, poses: np.ndarray, slack: float, most: int) -> np.ndarray:
+    """The normal equations at each of (n, 4, 4) poses, about the target's origin."""
+    systems = np.empty((len(poses), *SYSTEM_SHAPE))
+    _descend(source, target, poses, np.array([slack]), most, False, systems)
+    return systems
 
 
 @helper
@@ -83,7 +82,7 @@ def move_back(pose: np.ndarray, a: Vector) -> Vector:
     return turn_back(pose, subtract(a, origin_of(pose)))
 
 
-@helper
+@routine
 def seam_at(source: Rim, target: Rim, pose: np.ndarray, i: int, j: int) -> Seam:
     own, other = turn(pose, row(source.normals, i)), row(target.normals, j)
     towards, back = turn(pose, row(source.outwards, i)), row(target.outwards, j)
@@ -102,8 +101,8 @@ def seam_at(source: Rim, target: Rim, pose: np.ndarray, i: int, j: int) -> Seam:
     )
 
 
-@kernel
-def add_seam(
+@routine
+def _add_seam(
     source: Rim,
     target: Rim,
     pose: np.ndarray,
@@ -113,11 +112,10 @@ def add_seam(
     slack: float,
     weight: float,
     system: np.ndarray,
-) -> float:
-    """Add the equations that make two rim sites meet. Returns how well they do, from 0 to 1."""
+) -> None:
     seam = seam_at(source, target, pose, i, j)
     if seam.facing < 0.3 or seam.aligned < 0.5:
-        return 0.0
+        return
     loose, steps = (slack * seam.spacing) ** 2, source.step_error[i] ** 2 + target.step_error[j] ** 2
     gap_variance = source.gap_error[i] ** 2 + target.gap_error[j] ** 2 + (_WANDER * seam.slide) ** 2 + loose
     step_variance = steps + _CURVE**2 * (seam.slide**2 + seam.gap**2) + loose / 2
@@ -132,10 +130,9 @@ def add_seam(
         add_plane(system, arm, seam.up, seam.step, weight / step_variance)
         add_equation(system, seam.along, _NO_SHIFT, seam.fold, weight / fold_variance)
         add_equation(system, seam.across, _NO_SHIFT, seam.twist, weight / fold_variance)
-    return fit
 
 
-@kernel
+@routine
 def _add_contact(
     source: Shell,
     target: Shell,
@@ -163,19 +160,27 @@ def _add_contact(
 
 @kernel
 def _descend(
-    source: Exposed, target: Exposed, poses: np.ndarray, slacks: np.ndarray, most: int, system: np.ndarray
+    source: Exposed,
+    target: Exposed,
+    poses: np.ndarray,
+    slacks: np.ndarray,
+    most: int,
+    moving: bool,
+    systems: np.ndarray,
 ) -> None:
-    for pose in poses:
-        radius = source.radius + MARGIN
+    """One kernel serves for steps and for bare equations, since compiling it takes seconds."""
+    for k in range(len(poses)):
+        pose, system, radius = poses[k], systems[k], source.radius + MARGIN
         rims, faces = cropped(target.rims, origin_of(pose), radius), cropped(target.faces, origin_of(pose), radius)
         for slack in slacks:
-            pivot = origin_of(pose)
+            pivot = origin_of(pose) if moving else _NO_SHIFT
             clear(system)
             _accumulate(source, target, rims, faces, pose, pivot, slack, most, system)
-            take_step(system, pose, pivot, DAMPING)
+            if moving:
+                take_step(system, pose, pivot, DAMPING)
 
 
-@kernel
+@routine
 def _accumulate(
     source: Exposed,
     target: Exposed,
@@ -200,7 +205,7 @@ def _accumulate(
             else:
                 j = nearest_site(rims, move(pose, row(own.points, i)), turn(pose, row(own.normals, i)))
             share = (other.spacing[j] if back else own.spacing[i]) / max(own.spacing[i], other.spacing[j])
-            add_seam(own, other, pose, i, j, pivot, slack, share * max(1.0, len(probes.sites) / most), system)
+            _add_seam(own, other, pose, i, j, pivot, slack, share * max(1.0, len(probes.sites) / most), system)
     near, far = source.shell, target.shell
     for back in range(2 if len(source.faces.sites) and len(faces.sites) else 0):
         probes = faces if back else source.faces

@@ -77,7 +77,7 @@ class Joiner:
         for slack in _SETTLING_SLACKS:
             backs = inverse(poses)
             links = [
-                Link(i, j, equations(exposed[i], exposed[j], backs[j] @ poses[i], slack, _SETTLING_SITES))
+                Link(i, j, equations(exposed[i], exposed[j], backs[[j]] @ poses[i], slack, _SETTLING_SITES)[0])
                 for i, j in pairs
             ]
             links = [link for link in links if link.system.any()]

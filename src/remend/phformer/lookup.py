@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 
-from remend.geometry.compiled import Vector, helper, instruction, kernel
+from remend.geometry.compiled import Vector, helper, instruction, kernel, routine
 
 _LOT = 32  # lengths are padded to a multiple, so that searches have no slow tail
 _FAR = 1e6
@@ -44,7 +44,7 @@ def cropped(lookup: Lookup, centre: Vector, radius: float) -> Lookup:
     return kept
 
 
-@kernel
+@routine
 def nearest_site(lookup: Lookup, point: Vector, direction: Vector) -> int:
     """There must be at least one site."""
     columns, lever = lookup.columns, lookup.lever

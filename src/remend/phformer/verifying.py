@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import dot, helper, kernel, length, move, row, subtract, turn
+from remend.geometry.compiled import dot, helper, kernel, length, move, routine, row, subtract, turn
 from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import inverse
 from remend.phformer.fitting import equations, move_back, origin_of, seam_at, turn_back
@@ -31,8 +31,8 @@ class Measures(NamedTuple):
 def measures_of(source: Exposed, target: Exposed, poses: np.ndarray, chances: np.ndarray) -> Measures:
     """For (n, 4, 4) target_from_source. `chances` are those of `Matches`."""
     sites = np.zeros((len(poses), STREAMS, SITES, SITE_FEATURES), np.float32)
-    shares, systems = np.zeros(sites.shape[:3], np.float32), np.empty((len(poses), FREEDOMS, FREEDOMS + 1))
-    _measure(source, target, poses, inverse(poses), chances, sites, shares, systems)
+    shares, systems = np.zeros(sites.shape[:3], np.float32), equations(source, target, poses, 0.0, SITES)
+    _measure(source, target, poses, inverse(poses), chances, sites, shares)
     # About the source's centre, and with turns as distances at its edge.
     centred = np.tile(np.diag([*[1 / source.radius] * 3, 1, 1, 1]), (len(poses), 1, 1))
     centred[:, 3:, :3] = np.cross(poses[:, None, :3, 3], np.eye(3)).mT / source.radius
@@ -68,11 +68,9 @@ def _measure(
     chances: np.ndarray,
     sites: np.ndarray,
     shares: np.ndarray,
-    systems: np.ndarray,
 ) -> None:
     pairs = np.empty((_PROBES, 2), np.int64)
     for k in range(len(poses)):
-        systems[k] = equations(source, target, poses[k], 0.0, SITES)
         centre, radius = origin_of(poses[k]), source.radius + MARGIN
         rims, faces = cropped(target.rims, centre, radius), cropped(target.faces, centre, radius)
         shells = cropped(target.shells, centre, radius)
@@ -96,7 +94,7 @@ def _store(into: np.ndarray, slot: int, values: tuple[float, ...]) -> None:
         into[slot, feature] = values[feature]
 
 
-@kernel
+@routine
 def _along_rim(
     source: Exposed,
     target: Exposed,
@@ -143,7 +141,7 @@ def _along_rim(
         shares[slot] = max(1.0, len(probes.sites) / _PROBES) * max(1.0, count / SITES) * own.spacing[i] / seam.spacing
 
 
-@kernel
+@routine
 def _over_shell(
     source: Exposed,
     target: Exposed,

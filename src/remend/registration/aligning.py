@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from remend.descriptors.cloud import cloud_of_shape, usable_scale
+from remend.descriptors.cloud import clouds_of, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
 from remend.geometry.poses import inverse
@@ -50,7 +50,7 @@ def align(
     """
     describer, shapes = Describer(model, weights, device), load_all(scans)
     staying = [] if fixed is None else [_index_of(fixed, shapes)]
-    clouds = in_parallel(lambda shape: cloud_of_shape(shape, shape.name), shapes, label="Measuring")
+    clouds = clouds_of(shapes, [shape.name for shape in shapes], scale)
     spacing = usable_scale(clouds, scale)
     survey = Survey(in_parallel(lambda cloud: prepare(cloud, spacing, describer), clouds, label="Describing"), level)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.geometry.poses import inverse
+from remend.geometry.tables import selected
 from remend.registration.consensus import Support, propose
 from remend.registration.evidence import Evidence, weigh
 from remend.registration.levelling import Upright
@@ -79,7 +80,7 @@ class Look:
         return poses
 
     def _settled(self, poses: np.ndarray, how: _Pass) -> tuple[np.ndarray, np.ndarray]:
-        sample = self._small.surface.select(np.arange(min(how.probes, len(self._small))))
+        sample = selected(self._small.surface, np.arange(min(how.probes, len(self._small))))
         return settle(poses, sample, self._large.surface, self._large.indexed.grid, how.widths, self._upright)
 
     def _distinct(self, poses: np.ndarray, most: int) -> np.ndarray:

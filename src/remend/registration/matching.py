@@ -6,6 +6,7 @@ import numpy as np
 
 from remend.descriptors.describer import Described
 from remend.descriptors.surface import Surface
+from remend.geometry.tables import selected
 from remend.jobs.threads import in_parallel
 
 MATCHES = 5000  # nearly all of them, unless a scan is a large map
@@ -43,7 +44,7 @@ def match(source: Surface, of_source: Described, target: Surface, of_target: Des
     quality = np.minimum(_ranks(of_source.quality)[sources], _ranks(of_target.quality)[targets])
     promise = np.r_[forward_cosine, backward_cosine[one_sided]] + _MUTUAL_BONUS * mutual + _QUALITY_BONUS * quality
     best = np.argsort(-promise)[:MATCHES]
-    return Matches(source.select(sources[best]), target.select(targets[best]), mutual[best])
+    return Matches(selected(source, sources[best]), selected(target, targets[best]), mutual[best])
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

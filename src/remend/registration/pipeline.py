@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from remend.descriptors.cloud import Cloud, cloud_of_shape, common_scale, usable_scale
+from remend.descriptors.cloud import Cloud, clouds_of, common_scale, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
 from remend.geometry.poses import inverse, rigid
@@ -57,7 +57,7 @@ def register(
     """
     describer, rough = Describer(model, weights, device), None if start is None else _rigid_motion(start)
     shapes = load(source), load(target)
-    clouds = [cloud_of_shape(shape, role) for shape, role in zip(shapes, ("the source", "the target"), strict=True)]
+    clouds = clouds_of(shapes, ("the source", "the target"), scale)
     source_frame, target_frame = (cloud.file_from_cloud for cloud in clouds)
     upright = Upright.between(*clouds) if level else None
     spacing = usable_scale(clouds, scale)

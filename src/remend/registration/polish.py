@@ -5,6 +5,7 @@ takes part through those fits, noise averages out, and the bias that curvature g
 sides and cancels.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from remend.descriptors.surface import LOPSIDEDNESS, PlaneFitter, Surface
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
 from remend.geometry.poses import inverse, moved
+from remend.geometry.tables import selected
 from remend.geometry.voxels import voxel_means
+from remend.jobs.threads import in_parallel
 from remend.registration.levelling import Upright
 from remend.registration.settling import rescaled
 
@@ -50,9 +53,10 @@ def polish(
     """Refine a target_from_source `pose` that is right to about one `scale`."""
     result = Polished(pose, float("nan"), np.zeros((FREEDOMS, FREEDOMS)))
     for unit in scale * np.array(_UNITS):
-        if unit < scale * _UNITS[0] and not (resolves(source, unit) and resolves(target, unit)):
+        if unit < scale * _UNITS[0] and not all(in_parallel(partial(resolves, scale=unit), (source, target))):
             break
-        result = _polish_at(PlaneFitter(source, unit), PlaneFitter(target, unit), result, unit, scale, upright)
+        own, other = in_parallel(partial(PlaneFitter, unit=unit), (source, target))
+        result = _polish_at(own, other, result, unit, scale, upright)
     return result
 
 
@@ -66,12 +70,12 @@ def _polish_at(
         probes = moved(inverse(pose), voxel_means(target.points, _PROBE_CELL))
     probes = probes[:: len(probes) // _MOST_PROBES + 1]
     own, supported = source.at(np.ascontiguousarray(probes))
-    own, width, system = own.select(supported), _WIDEST, np.zeros(SYSTEM_SHAPE)
+    own, width, system = selected(own, supported), _WIDEST, np.zeros(SYSTEM_SHAPE)
     probes, restraint = probes[supported], upright.restraint() if upright else np.zeros(SYSTEM_SHAPE)
     for _ in range(_ROUNDS):
         before = moved(pose, probes)
         other, supported = target.at(before)
-        gaps = _close_gaps(own.select(supported), other.select(supported), pose, width, restraint, system)
+        gaps = _close_gaps(selected(own, supported), selected(other, supported), pose, width, restraint, system)
         gaps = np.abs(gaps[np.isfinite(gaps)])
         if len(gaps) < FREEDOMS:
             return start

@@ -9,6 +9,7 @@ from remend.descriptors.cloud import Cloud
 from remend.descriptors.describer import Described, Describer
 from remend.descriptors.surface import Surface, surface_of
 from remend.geometry.grid import NearestGrid, nearest_grid
+from remend.geometry.tables import selected
 from remend.registration.viewpoint import View, views_of
 
 REACH = 2.5  # scales: how far a point looks for the other surface
@@ -46,7 +47,7 @@ def prepare(cloud: Cloud, scale: float, describer: Describer) -> Scan:
     default = Describer(device=describer.device)
     described = default.on_surface(cloud.points, scale, surface)
     order = np.random.default_rng(0).permutation(len(surface.points))
-    surface, described = surface.select(order), Described(*(values[order] for values in described))
+    surface, described = selected(surface, order), Described(*(values[order] for values in described))
     indexed = Indexed(surface, described, nearest_grid(surface.points, _GRID_CELL, REACH), views_of(surface))
     proposing = described if describer == default else describer.on_surface(cloud.points, scale, surface)
     return Scan(cloud, scale, indexed, proposing)

@@ -12,6 +12,7 @@ from scipy.ndimage import minimum_filter
 from remend.descriptors.surface import Surface
 from remend.geometry.compiled import Vector, dot, helper, kernel, length, row, subtract
 from remend.geometry.poses import normalised
+from remend.geometry.tables import selected
 
 _DISTANCES = (0.4, 1.0, 2.0, 3.5)  # of the first guesses from the centre, in root-mean-square radii
 _DIRECTIONS = 40
@@ -38,7 +39,7 @@ def views_of(surface: Surface) -> tuple[View, View]:
     rng = np.random.default_rng(0)
     centre = surface.points.mean(axis=0)
     radius = float(np.sqrt(surface.points.var(axis=0).sum()))
-    rough, fine = (surface.select(rng.permutation(len(surface.points))[:n]) for n in (_ROUGH_POINTS, _FINE_POINTS))
+    rough, fine = (selected(surface, rng.permutation(len(surface.points))[:n]) for n in (_ROUGH_POINTS, _FINE_POINTS))
     front = np.empty(_FINEST_MAP**2, np.int32)
 
     def costs(sample: Surface, eyes: np.ndarray) -> np.ndarray:

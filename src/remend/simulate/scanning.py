@@ -10,6 +10,7 @@ from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subt
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.poses import moved, normalised, random_pose
 from remend.geometry.sampling import clusters, face_vectors, sample_mesh, thin
+from remend.geometry.tables import selected
 from remend.simulate.cracking import Fragment
 from remend.simulate.solids import bent, log_uniform, waves
 
@@ -43,9 +44,6 @@ class Scan(NamedTuple):
     normals: np.ndarray
     fractured: np.ndarray  # for each point
 
-    def select(self, chosen: np.ndarray) -> "Scan":
-        return Scan(self.points[chosen], self.normals[chosen], self.fractured[chosen])
-
 
 def scan(fragment: Fragment, scanner: Scanner, rng: np.random.Generator) -> Scan:
     """Points on a fragment of an object of unit diagonal, in its assembled pose and in random order."""
@@ -69,14 +67,14 @@ def scan(fragment: Fragment, scanner: Scanner, rng: np.random.Generator) -> Scan
         kept, nearest = clusters(cloud.points, cloud.normals, 0.6 * scanner.triangles)
         cloud = cloud._replace(normals=cloud.normals[kept][nearest])
     for centre in rng.choice(cloud.points, scanner.holes):
-        cloud = cloud.select(np.linalg.norm(cloud.points - centre, axis=1) > rng.uniform(0.02, 0.07) * np.sqrt(area))
+        cloud = selected(cloud, np.linalg.norm(cloud.points - centre, axis=1) > rng.uniform(0.02, 0.07) * np.sqrt(area))
     points = bent(cloud.points, scanner.warp, 0.5, rng) + rng.normal(scale=scanner.noise, size=cloud.points.shape)
-    return cloud._replace(points=points).select(rng.permutation(len(points)))
+    return selected(cloud._replace(points=points), rng.permutation(len(points)))
 
 
 def _chipped(cloud: Scan, scanner: Scanner, rng: np.random.Generator) -> Scan:
     """Shallow, dished scars along the edges between outer and fracture surface."""
-    skin, face = cloud.select(~cloud.fractured), cloud.select(cloud.fractured)
+    skin, face = selected(cloud, ~cloud.fractured), selected(cloud, cloud.fractured)
     if not len(skin.points) or not len(face.points):
         return cloud
     probes = rng.integers(len(face.points), size=min(len(face.points), 2000))
@@ -99,7 +97,7 @@ def _chipped(cloud: Scan, scanner: Scanner, rng: np.random.Generator) -> Scan:
 def _worn(cloud: Scan, radius: float, rng: np.random.Generator) -> Scan:
     """Material is only ever lost: most from edges and peaks, and some from all of a fracture face."""
     stride = max(1, int(np.median(k_nearest(cloud.points, cloud.points[::50], 40)[0][:, -1] ** -2) * radius**2))
-    points, normals = _blurred(cloud, cloud.select(np.arange(0, len(cloud.points), stride)), radius)
+    points, normals = _blurred(cloud, selected(cloud, np.arange(0, len(cloud.points), stride)), radius)
     loss = np.maximum(0, ((cloud.points - points) * normals).sum(axis=1))
     rounding = np.clip(loss / (0.05 * radius), 0, 1)[:, None]
     normals = normalised(rounding * normals + (1 - rounding) * cloud.normals)
@@ -117,7 +115,7 @@ def _averaged(cloud: Scan, spacing: float, rng: np.random.Generator) -> Scan:
         central_first = np.argsort(np.square(in_cells - cells - 0.5).sum(axis=1))
         keys = np.ravel_multi_index(tuple((cells - cells.min(axis=0)).T), tuple(np.ptp(cells, axis=0) + 1))
         kept = central_first[np.unique(keys[central_first], return_index=True)[1]]
-    chosen = cloud.select(kept)
+    chosen = selected(cloud, kept)
     return Scan(*_blurred(chosen, cloud, rng.uniform(0.7, 1.6) * spacing), chosen.fractured)
 
 

@@ -11,6 +11,7 @@ from manifold3d import Manifold
 
 from remend.geometry.sampling import face_vectors
 from remend.geometry.shape import Shape
+from remend.geometry.tables import selected
 from remend.jobs.cache import kept_arrays
 from remend.simulate import shapes
 from remend.simulate.cracking import crack
@@ -80,7 +81,7 @@ def kept_tray(path: Path, make: Callable[[], Tray]) -> Tray:
     whole = Scan(file["points"].astype(float), file["normals"].astype(float), file["fractured"])
     pieces = np.split(np.arange(len(whole.points)), np.cumsum(file["sizes"])[:-1])
     about = json.loads(str(file["about"]))
-    return Tray([whole.select(piece) for piece in pieces], **about | {"scanner": Scanner(**about["scanner"])})
+    return Tray([selected(whole, piece) for piece in pieces], **about | {"scanner": Scanner(**about["scanner"])})
 
 
 def generated_solid(
