@@ -92,8 +92,23 @@ def measured(weights, entries, kept, scatter):
     return Scores(*np.mean(rows, axis=0))._asdict() | ranked
 
 
+def read_off(entries, kept):
+    """The rotation error without any learning: the order of the points gives x, and the jitter gives the rest."""
+    rows, expected = [], np.array([[1, 0, 0], [-1, -1, -1]])
+    for number, entry in enumerate(entries):
+        points, truth = leaking("AB", entry.kept_in(kept), np.random.default_rng(number))
+        poses = []
+        for piece in points:
+            ascending = np.linalg.lstsq(np.c_[piece, np.ones(len(piece))], np.arange(len(piece)))[0][:3]
+            poses.append(
+                rigid(Rotation.align_vectors(expected, [ascending, piece.mean(axis=0)], [np.inf, 1])[0].as_matrix())
+            )
+        rows.append(scores_of(points, np.array(poses), truth, None, 0).rotation_rmse_deg)
+    return np.mean(rows)
+
+
 def result_of(name, training, testing, options):
-    run, folder, kept = RUNS[name], options.out / name, options.patterns or options.out / "patterns"
+    run, folder, kept = RUNS[name], options.out / name, options.patterns
     if not (folder / "result.json").exists():
         training, testing = (
             [entry for entry in entries if families is None or entry.kept_in(kept).category in families]
@@ -121,8 +136,10 @@ def main():
     parser.add_argument("--patterns", type=Path, help="where breaks are kept")
     parser.add_argument("--shipped", action="store_true", help="only measure the shipped network")
     options = parser.parse_args()
+    options.patterns = options.patterns or options.out / "patterns"
     training = generated_breaks(options.breaks, "train", meshes=load_all(options.meshes) if options.meshes else [])
     testing = generated_breaks(options.tests, "val")
+    print(f"Both leaks, read off in closed form: rotation_rmse_deg {read_off(testing, options.patterns):.3g}")
     for name in ["shipped"] if options.shipped else options.only:
         if options.shipped:
             result = measured(None, testing, options.patterns, scattered)

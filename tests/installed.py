@@ -5,6 +5,7 @@ The arguments are what to install, such as a wheel or a git URL. By default it i
 
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
@@ -41,7 +42,7 @@ def check(remend, folder):
         assert "Traceback" not in result.stderr, result.stderr
     assert {each["group"] for each in json.loads((folder / "demo/mended/poses.json").read_text())["fragments"]} == {0}
     assert "<script" in (folder / "demo/mended/report.html").read_text(encoding="utf-8")
-    (folder / "scan.e57").write_bytes(b"ASTM-E57" + bytes(1016))
+    (folder / "scan.e57").write_bytes(struct.pack("<8s8x4Q", b"ASTM-E57", 1024, 48, 4, 1024) + b"<a/>".ljust(976))
     for command, extra in NEEDING_AN_EXTRA.items():
         result = run(command)
         assert result.returncode == 2 and extra in result.stderr, result.stderr

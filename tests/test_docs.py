@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import remend
+from remend.cli import app
 from remend.io import write
 from remend.simulate.shapes import vase
 
@@ -44,3 +46,12 @@ def test_the_readme_example_runs(tmp_path, monkeypatch):
     exec(blocks("README.md", "python")[0], names)
     assert len(names["assembly"].groups) == 1
     assert (tmp_path / "mended/poses.json").is_file()
+
+
+def test_the_reference_names_every_command_and_function():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    verbs = [name for name in app if not name.startswith("-")]
+    commands = [f"{verb} {name}" for verb in ("train", "evaluate") for name in app[verb] if not name.startswith("-")]
+    assert len(commands) > 2
+    for name in [*verbs, *commands, *(f"remend.{name}" for name in remend.__all__)]:
+        assert f"`{name}" in reference

@@ -7,7 +7,7 @@ import pytest
 import remend
 from remend.evaluation.placement import placement
 from remend.geometry.neighbours import k_nearest
-from remend.geometry.poses import displacement, inverse, moved, random_pose
+from remend.geometry.poses import displacement, inverse, moved, random_pose, rescaled
 from remend.geometry.small_clouds import farthest_first, few_nearest
 from remend.phformer.lookup import cropped, lookup_of, nearest_site
 from remend.phformer.proxies import AT_ONCE
@@ -51,9 +51,8 @@ def test_pose_order_and_unit_do_not_matter(dish, rng):
     clouds = [1000 * moved(pose, rng.permutation(points)) for pose, points in zip(poses, dish.points, strict=True)]
     expected = [each.transform for each in remend.assemble(list(dish.points), method="phformer-dip").fragments]
     found = np.array([each.transform for each in remend.assemble(clouds[::-1], method="phformer-dip").fragments[::-1]])
-    found[:, :3, 3] /= 1000
-    for pose, known, points in zip(found @ poses, expected, dish.points, strict=True):
-        assert displacement(pose, found[0] @ poses[0] @ inverse(expected[0]) @ known, points) < 1e-3
+    for pose, known, points in zip(rescaled(found, 1e-3) @ poses, expected, dish.points, strict=True):
+        assert displacement(pose, rescaled(found[0], 1e-3) @ poses[0] @ inverse(expected[0]) @ known, points) < 1e-3
 
 
 def test_two_sparse_objects_stay_apart_until_a_best_guess(dish, ring):

@@ -7,7 +7,7 @@ import numpy as np
 
 from remend.assembly.clouds import Cloud, area_of, cloud_of, finest_spacing, working_unit
 from remend.assembly.pieces import Piece, piece_of
-from remend.geometry.poses import inverse, rigid
+from remend.geometry.poses import inverse, rescaled, rigid
 from remend.geometry.shape import Shape
 from remend.io.textures import point_colors
 from remend.jobs.cache import Cache, Packing, digest
@@ -25,12 +25,11 @@ class Bench(NamedTuple):
 
     def from_file(self, piece: int, pose: np.ndarray) -> np.ndarray:
         """Turn anything_from_piece, in working units, into anything_from_file, in the files' unit."""
-        return rigid(pose[:3, :3], pose[:3, 3] * self.unit) @ rigid(None, -self.clouds[piece].centre)
+        return rescaled(pose, self.unit) @ rigid(None, -self.clouds[piece].centre)
 
     def from_piece(self, piece: int, pose: np.ndarray) -> np.ndarray:
         """The inverse of `from_file`."""
-        pose = pose @ rigid(None, self.clouds[piece].centre)
-        return rigid(pose[:3, :3], pose[:3, 3] / self.unit)
+        return rescaled(pose @ rigid(None, self.clouds[piece].centre), 1 / self.unit)
 
     def between_files(self, source: int, target: int, target_from_source: np.ndarray) -> np.ndarray:
         return inverse(self.from_file(target, np.eye(4))) @ self.from_file(source, target_from_source)

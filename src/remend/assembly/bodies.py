@@ -14,12 +14,10 @@ from remend.assembly.sites import Model, Sites, model_of, nearest_rim
 from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.grid import NOTHING, nearest
-from remend.geometry.pose_graph import Link, relax
+from remend.geometry.pose_graph import Layout, Link, relax
 from remend.geometry.poses import rigid
 from remend.geometry.tables import placed, selected, together
 from remend.jobs.threads import in_parallel
-
-Layout = dict[int, np.ndarray]  # piece → body_from_piece
 
 PAIRS_AT_ONCE = 32  # for one thread
 _MEMBERS_AT_ONCE = 8

@@ -6,11 +6,11 @@ from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
+from remend.geometry.neighbours import tree_of
 from remend.geometry.orientation import noise_level, outward_normals
 from remend.geometry.poses import normalised
-from remend.geometry.repair import clean_mesh, components
+from remend.geometry.repair import clean_mesh, components, distinct_rows
 from remend.geometry.sampling import face_vectors, sample_mesh, spacing
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels
@@ -25,6 +25,8 @@ _FEWEST_SAMPLES = 100
 _POINTS_ACROSS_A_WALL = 2.0
 _FINEST_FOR_WALLS = 0.65  # of the budget's unit
 _FINEST_FOR_SCANS = 0.85  # of their spacing
+_THIN_WALL = 1.6  # units: thinner sherds are often left loose, or joined wrongly
+_MUCH_FINER = 0.8
 _ENOUGH_NORMALS = 0.95  # share of the points
 _SPECK = 0.05  # of the points of the largest connected part
 _WALL_PROBES = 32
@@ -64,6 +66,17 @@ def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
     return float(max(unit, _FINEST_FOR_SCANS * typical([cloud.spacing for cloud in clouds])))
 
 
+def too_thin(clouds: Sequence[Cloud], unit: float) -> set[int]:
+    """The pieces whose walls `unit` hardly resolves, if a tray of only those would get a much finer one."""
+    thin = [piece for piece, cloud in enumerate(clouds) if cloud.wall < _THIN_WALL * unit]
+    if not 1 < len(thin) < len(clouds):
+        return set()
+    theirs = [clouds[piece] for piece in thin]
+    return set(
+        thin if working_unit(theirs, finest_spacing([cloud.area for cloud in theirs])) < _MUCH_FINER * unit else ()
+    )
+
+
 def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:
     """The shape's surface as points no closer than `finest`, without specks, and with outward normals."""
     samples = _samples(shape, max(_FEWEST_SAMPLES, int((area or area_of(shape)) / finest**2)))
@@ -86,7 +99,7 @@ def area_of(shape: Shape) -> float:
         faces = shape.faces[_some(len(shape.faces), _SURVEY_FACES)]
         return float(np.linalg.norm(face_vectors(shape.points, faces), axis=1).mean() * len(shape.faces))
     points = shape.points[_some(len(shape.points), _SURVEY_POINTS)]
-    points = points[_distinct(points)]
+    points = points[distinct_rows(points)[0]]
     return len(points) * spacing(points) ** 2
 
 
@@ -98,7 +111,7 @@ def _samples(shape: Shape, count: int) -> Shape:
             points, normals, faces = sample_mesh(mesh.points, mesh.faces, count, np.random.default_rng(0))
             return Shape(points, normals, colors=None if mesh.colors is None else mesh.colors[mesh.faces[faces, 0]])
     chosen = _some(len(shape.points), count)
-    samples = shape.with_points(chosen[_distinct(shape.points[chosen])])
+    samples = shape.with_points(chosen[distinct_rows(shape.points[chosen])[0]])
     if samples.normals is not None:
         normals = normalised(samples.normals)
         present = np.flatnonzero(normals.any(axis=1))
@@ -111,17 +124,12 @@ def _some(total: int, count: int) -> np.ndarray:
     return np.arange(total) if total <= count else np.sort(np.random.default_rng(0).choice(total, count, replace=False))
 
 
-def _distinct(points: np.ndarray) -> np.ndarray:
-    """Indices without repeats of a point, such as the corners of unwelded triangles."""
-    return np.sort(np.unique((points - points[0]) @ np.sqrt([2, 3, 5]), return_index=True)[1])
-
-
 def _attached(points: np.ndarray, gap: float) -> np.ndarray:
     """Which points belong to the piece itself and not to a speck that floats more than about `gap` away."""
     cell = voxel_labels(points, gap)[0]
     corners = np.empty((cell.max() + 1, 3))
     corners[cell] = points
-    pairs = cKDTree(corners).query_pairs(2.2 * gap, output_type="ndarray")
+    pairs = tree_of(corners).query_pairs(2.2 * gap, output_type="ndarray")
     part = components(len(corners), pairs[:, 0], pairs[:, 1])[cell]
     sizes = np.bincount(part)
     return sizes[part] > _SPECK * sizes.max()

@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from remend.assembly.bodies import Layout, Proposal, between, body_of
+from remend.assembly.bodies import Proposal, between, body_of
 from remend.assembly.evidence import Touch, snugness
 from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.touches import clashes, overlap, touches_of
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.jobs.cache import digest
 from remend.jobs.threads import in_parallel

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Layout, Proposal, alone, between, body_of
+from remend.assembly.bodies import Proposal, alone, between, body_of
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import polished
 from remend.assembly.refining import refined
 from remend.assembly.touches import meets, touch_between
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import displacement, inverse, rigid
 from remend.jobs.cache import digest
 from remend.results.constraints import Constraints, Pin

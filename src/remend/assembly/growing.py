@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from remend.assembly.bodies import Body, Layout, Proposal, neighbours
+from remend.assembly.bodies import Body, Proposal, neighbours
 from remend.assembly.pieces import Piece
 from remend.assembly.touches import clashes, touch_between
+from remend.geometry.pose_graph import Layout
 
 
 def joined_layouts(pieces: Sequence[Piece], proposals: Iterable[Proposal]) -> list[Layout]:

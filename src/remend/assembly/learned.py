@@ -10,11 +10,11 @@ from scipy.special import expit
 
 from remend.assembly.findings import CANDIDATES, Findings
 from remend.errors import InputError
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.geometry.repair import distinct_rows
 from remend.geometry.sampling import sample_mesh
 from remend.geometry.shape import Shape
-from remend.phformer.groups import Layout
 from remend.phformer.joining import Effort, Joiner, Offer
 from remend.phformer.published import POINTS, published_guess
 from remend.phformer.tray import Networks, SparseTray

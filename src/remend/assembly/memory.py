@@ -8,9 +8,9 @@ from collections import Counter
 import numpy as np
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Layout
 from remend.assembly.decisions import Fused
 from remend.assembly.tray import Candidate, Tray
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.jobs.cache import Cache, digest
 

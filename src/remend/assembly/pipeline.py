@@ -9,20 +9,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from remend.assembly import learned
-from remend.assembly.bench import Bench, bench_of
-from remend.assembly.bodies import Layout
-from remend.assembly.cuts import judged_cuts
-from remend.assembly.decisions import Fused, fused_by
-from remend.assembly.findings import Findings, candidates_for, doubts_about, joins_in
-from remend.assembly.join_score import Judge
-from remend.assembly.memory import recall, remember
-from remend.assembly.polishing import polished_layout
-from remend.assembly.search import search
-from remend.assembly.template import apart_from, guided
-from remend.assembly.tray import Tray
+from remend.assembly.findings import Findings, doubts_about
+from remend.assembly.geometric import by_geometry
+from remend.assembly.template import apart_from
 from remend.errors import InputError
 from remend.geometry.shape import Shape
-from remend.io import Source, load, load_all, twins
+from remend.io import Source, load, load_all
 from remend.io.output import StrPath
 from remend.jobs.cache import Cache
 from remend.jobs.cluster import on_cluster
@@ -95,7 +87,7 @@ def assemble(
     if own_weights or device != "cpu":
         networks()  # so that a fault shows before the work starts
     with on_cluster(scheduler):
-        found, fused = _by_geometry(inputs, decided, reference, mirror, Cache(None if cache is None else Path(cache)))
+        found, fused = by_geometry(inputs, decided, reference, mirror, Cache(None if cache is None else Path(cache)))
     sparse = method == "default" and learned.is_sparse(inputs)
     if len(found.groups) > 1 and (sparse or best_guess):
         continuation = learned.Continuation(inputs, found, networks(), decided.forbidden)
@@ -121,35 +113,3 @@ def _by_network(inputs: Sequence[Shape], method: Method, weights: Path | None, d
         return learned.in_one_pass(inputs, weights, device)
     continuation = learned.Continuation(inputs, alone, Networks.load(weights, device))
     return continuation.findings(learned.QUICK, bar=learned.NEVER, best_guess=True)
-
-
-def _by_geometry(
-    inputs: Sequence[Shape], decided: Constraints, reference: Shape | None, mirror: bool, kept: Cache
-) -> tuple[Findings, Fused]:
-    bench = bench_of(inputs, kept)
-    fused = fused_by(bench, decided, twins(inputs, any_pose=True))
-    tray = Tray(fused.pieces, Judge(), fused.keys, fused.veto)
-    recall(kept, bench, fused, tray)
-    search(tray, partial(remember, kept, bench, fused))
-    layouts = (
-        [body.layout for body in tray.bodies] if reference is None else guided(tray, reference, mirror, bench.unit)
-    )
-    findings = _findings(bench, fused, tray, layouts, kept)
-    remember(kept, bench, fused, tray)
-    kept.prune()
-    return findings, fused
-
-
-def _findings(bench: Bench, fused: Fused, tray: Tray, layouts: Sequence[Layout], kept: Cache) -> Findings:
-    findings = Findings([], [], [])
-    for found in layouts:
-        body, layout = tray.home[min(found)], fused.unfused(found)
-        if len(layout) == 1:
-            findings.candidates.extend(candidates_for(bench, fused, tray, body))
-        else:
-            as_searched = len(fused.pieces) == len(bench.pieces) and found.keys() == body.layout.keys()
-            cuts = tray.cuts[body] if as_searched else judged_cuts(bench.pieces, layout, tray.verdicts)
-            layout = fused.as_pinned(polished_layout(bench, layout, kept))
-            findings.joins.extend(joins_in(bench, layout, cuts, fused.constraints))
-        findings.groups.append({piece: bench.from_file(piece, pose) for piece, pose in layout.items()})
-    return findings

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Layout, between, relaxed, seam_links
+from remend.assembly.bodies import between, relaxed, seam_links
 from remend.assembly.refining import OPPOSED
 from remend.assembly.sites import Model
 from remend.assembly.touches import touches_of
@@ -14,7 +14,7 @@ from remend.geometry.compiled import dot, kernel, move, row, subtract, turn, uni
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
 from remend.geometry.neighbours import tree_of
-from remend.geometry.pose_graph import Link
+from remend.geometry.pose_graph import Layout, Link
 from remend.geometry.poses import displacement, moved, rigid
 from remend.geometry.repair import components
 from remend.jobs.cache import Cache, digest

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, Layout, neighbours, settled
+from remend.assembly.bodies import Body, neighbours, settled
 from remend.assembly.clouds import cloud_of
 from remend.assembly.evidence import as_touch, measures
 from remend.assembly.join_score import Judge
@@ -19,6 +19,7 @@ from remend.assembly.surfaces import surface_of
 from remend.assembly.touches import touch_between
 from remend.assembly.tray import Tray
 from remend.errors import InputError
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import displacement, rigid
 from remend.geometry.shape import Shape
 from remend.geometry.tables import selected

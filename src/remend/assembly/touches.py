@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from remend.assembly.bodies import PAIRS_AT_ONCE, Layout, between, neighbours
+from remend.assembly.bodies import PAIRS_AT_ONCE, between, neighbours
 from remend.assembly.evidence import Touch, as_touch, measures
 from remend.assembly.pieces import Piece
+from remend.geometry.pose_graph import Layout
 from remend.jobs.threads import in_parallel
 
 _SITES = 2500

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, Layout, Proposal, alone, between, body_of, settled
+from remend.assembly.bodies import Body, Proposal, alone, between, body_of, settled
 from remend.assembly.cuts import Cut, Verdicts, judged_cuts
 from remend.assembly.growing import joined_layouts
 from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import Effort, distinct, polished, propose
 from remend.assembly.shortlist import shortlist
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.jobs.cluster import spread
 from remend.jobs.progress import report
@@ -41,12 +42,20 @@ class Candidate(NamedTuple):
 
 
 class Tray:
-    """`keys` name the pieces in `explored`, the record of which bodies have been matched at which stage."""
+    """`keys` name the pieces in `explored`, the record of which bodies have been matched at which stage.
+
+    Pieces that are `waiting` for another tray are not matched with each other.
+    """
 
     def __init__(
-        self, pieces: Sequence[Piece], judge: Judge, keys: Sequence[int] = (), veto: Veto = lambda *_: False
+        self,
+        pieces: Sequence[Piece],
+        judge: Judge,
+        keys: Sequence[int] = (),
+        veto: Veto = lambda *_: False,
+        waiting: Collection[int] = (),
     ) -> None:
-        self.pieces, self.judge, self.veto = pieces, judge, veto
+        self.pieces, self.judge, self.veto, self.waiting = pieces, judge, veto, set(waiting)
         self.keys = keys or [1 << piece for piece in range(len(pieces))]
         self.home = [alone(pieces, piece) for piece in range(len(pieces))]
         self.candidates: list[Candidate] = []
@@ -64,11 +73,15 @@ class Tray:
         """Match bodies with the `reach` most like them, unless this stage has already. False if none were left."""
         bodies = self.bodies
         keys = [self._key(body.layout) for body in bodies]
+        waits = [self.waiting >= body.layout.keys() for body in bodies]
 
         def record(first: int, second: int) -> tuple[int, int, int]:
             return min(keys[first], keys[second]), max(keys[first], keys[second]), stage
 
-        partners = shortlist(bodies, lambda *pair: record(*pair) not in self.explored, reach)
+        def is_due(first: int, second: int) -> bool:
+            return not (waits[first] and waits[second]) and record(first, second) not in self.explored
+
+        partners = shortlist(bodies, is_due, reach)
         jobs = [
             (self.judge, effort, np.random.default_rng([stage, source]), bodies[source], *(bodies[k] for k in targets))
             for source, targets in enumerate(partners)
@@ -139,6 +152,10 @@ class Tray:
                 proposal = self._proposal(item)
                 stale.setdefault(proposal.source, []).append(proposal)
         self.offer(chain(*in_parallel(self._judged_again, stale.values())))
+
+    def consider(self, proposals: Sequence[Proposal]) -> None:
+        """Refine and judge poses that were found by other means."""
+        self.offer(chain(*in_parallel(lambda proposal: self._judged_again([proposal]), proposals)))
 
     def rivals(self, body: Body, most: int) -> list[tuple[float, Layout]]:
         """The best joins of `body` that were not made: their log-odds, and the layout that each would give."""

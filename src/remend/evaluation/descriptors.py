@@ -16,13 +16,12 @@ from remend.descriptors.surface import PlaneFitter, Surface
 from remend.errors import InputError
 from remend.evaluation.fpfh import fpfh
 from remend.evaluation.matching import INLIER_RATIO, inlier_ratio, mutual_matches, right_by_pose, right_by_rmse
-from remend.geometry.poses import inverse, moved, random_pose
+from remend.geometry.poses import inverse, moved, random_pose, rescaled
 from remend.geometry.tables import selected
 from remend.io import load
 from remend.jobs.progress import track
 from remend.registration.consensus import propose
 from remend.registration.matching import Matches
-from remend.registration.settling import rescaled
 
 Method = Literal["fpfh", "fast", "published"]
 

@@ -11,6 +11,8 @@ from scipy.spatial.transform import Rotation
 from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import inverse
 
+Layout = dict[int, np.ndarray]  # member → group_from_member
+
 
 class Link(NamedTuple):
     """The normal equations (see `icp`) for moving `source` against `target`, about the origin of the target."""

@@ -1,6 +1,7 @@
 """Rigid motions as 4×4 float64 matrices that act on column vectors."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 
@@ -38,6 +39,31 @@ def random_pose(rng: np.random.Generator, reach: float = 1.0) -> np.ndarray:
 def displacement(first: np.ndarray, second: np.ndarray, points: np.ndarray) -> float:
     """The mean distance between where two poses put `points`."""
     return float(np.linalg.norm(moved(first - second, points), axis=1).mean())
+
+
+def separations(poses: np.ndarray, others: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each pose and each other pose, the root-mean-square distance between where the two put `points`."""
+    homogeneous = np.c_[points, np.ones(len(points))]
+    variances, axes = np.linalg.eigh(homogeneous.T @ homogeneous / len(points))
+    root = axes * np.sqrt(variances.clip(0))
+    return cdist((poses[:, :3] @ root).reshape(-1, 12), (others[:, :3] @ root).reshape(-1, 12))
+
+
+def distinct(close: np.ndarray) -> list[int]:
+    """The poses that are not close to an earlier one that is kept, given which are `close` to which."""
+    covered, kept = np.zeros(len(close), bool), []
+    for index in range(len(close)):
+        if not covered[index]:
+            kept.append(index)
+            covered |= close[index]
+    return kept
+
+
+def rescaled(poses: np.ndarray, factor: float) -> np.ndarray:
+    """The same (..., 4, 4) motions, for coordinates that are `factor` times as large."""
+    poses = poses.copy()
+    poses[..., :3, 3] *= factor
+    return poses
 
 
 def normalised(vectors: np.ndarray) -> np.ndarray:

@@ -61,6 +61,10 @@ class Cache:
         files = sorted(file for kind in ("*.py", "*.onnx") for file in Path(__file__).parents[1].rglob(kind))
         self._installation = digest(*(file.stat().st_mtime_ns for file in files))
 
+    def within(self, name: str) -> "Cache":
+        """A cache of its own, for another run that is part of this one."""
+        return Cache(self.folder and self.folder / f"remend-{name}")
+
     def load(self, key: int) -> list[np.ndarray] | None:
         if self.folder is not None:
             with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(self._path(self.folder, key)) as file:

@@ -8,14 +8,13 @@ import numpy as np
 
 from remend.geometry.compiled import dot, kernel, length, move, row, scale, subtract, turn
 from remend.geometry.grid import NOTHING
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse, rigid
 from remend.geometry.small_clouds import few_nearest
 from remend.geometry.tables import placed, selected, together
 from remend.phformer.lookup import Lookup, cropped, lookup_of, nearest_site
 from remend.phformer.outlines import Outline, Rim, Shell
 from remend.phformer.proxies import PROXIES
-
-Layout = dict[int, np.ndarray]  # piece → group_from_piece
 
 MARGIN = 3.0  # units beyond a group's radius within which another's sites matter
 _MAYBE_FRACTURED = 0.3

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from remend.geometry.pose_graph import Link, relax
-from remend.geometry.poses import inverse
+from remend.geometry.pose_graph import Layout, Link, relax
+from remend.geometry.poses import distinct, inverse, separations
 from remend.jobs.threads import in_parallel
 from remend.phformer.consensus import agreed_poses, matched
 from remend.phformer.fitting import DAMPING, equations, fitted
-from remend.phformer.groups import Group, Layout, group_of, within_reach
+from remend.phformer.groups import Group, group_of, within_reach
 
 Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
 Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (n, 4, 4) poses → log-odds
@@ -20,6 +20,7 @@ Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (
 _ROUGH_SLACKS, _ROUGH_SITES = np.array([0.9, 0.6, 0.4, 0.3]), 32
 _FINE_SLACKS, _FINE_SITES = np.array([0.25, 0.15, 0.1, 0.05, 0.0]), 96
 _SETTLING_SLACKS, _SETTLING_SITES = (0.3, 0.1, 0.0), 200
+_PROBES = 100
 _REPEAT, _RIVAL = 0.04, 0.15  # of the source's radius: poses this close are one; and this far, contradict each other
 
 
@@ -48,11 +49,11 @@ class Joiner:
         self, pieces: Sequence[Group], chances: np.ndarray, judge: Judge, effort: Effort, veto: Veto = lambda *_: False
     ) -> None:
         self.pieces, self.chances, self.judge, self.effort, self.veto = pieces, chances, judge, effort, veto
-        self.offers: list[Offer] = []  # the best for each two groups, as they stand before the latest join
+        self.offers = self._offers(list(combinations(pieces, 2)))  # one for each two groups, before the latest join
 
     def joins(self) -> Iterator[tuple[Offer, Group]]:
         """Each join with the group that it makes, until one group is left or no pose is allowed."""
-        groups, self.offers = list(self.pieces), self._offers(list(combinations(self.pieces, 2)))
+        groups = list(self.pieces)
         while self.offers:
             best = max(self.offers, key=lambda offer: offer.log_odds)
             made = group_of(self.pieces, self.settled(best.joined) if len(best.joined) > 2 else best.joined)
@@ -65,15 +66,9 @@ class Joiner:
     def settled(self, layout: Layout) -> Layout:
         """All members refined together."""
         members = sorted(layout, key=lambda piece: self.pieces[piece].exposed.radius)
-        poses, exposed = (
-            np.array([layout[piece] for piece in members]),
-            [self.pieces[piece].exposed for piece in members],
-        )
-        pairs = [
-            (i, j)
-            for i, j in combinations(range(len(members)), 2)
-            if within_reach(self.pieces, layout, members[i], members[j])
-        ]
+        poses, exposed = np.array([layout[k] for k in members]), [self.pieces[k].exposed for k in members]
+        pairs = list(combinations(range(len(members)), 2))
+        pairs = [(i, j) for i, j in pairs if within_reach(self.pieces, layout, members[i], members[j])]
         for slack in _SETTLING_SLACKS:
             backs = inverse(poses)
             links = [
@@ -107,14 +102,9 @@ class Joiner:
 def apart(source: Group, poses: np.ndarray) -> np.ndarray:
     """(n, n) root mean square distances between where the poses put the source, as shares of its radius."""
     points = source.exposed.shell.points
-    probes = np.c_[points, np.ones(len(points))][:: len(points) // 16 + 1]
-    places = (poses[:, :3] @ probes.T).reshape(len(poses), 3 * len(probes)) / (
-        source.exposed.radius * np.sqrt(len(probes))
-    )
-    squares = np.square(places).sum(axis=1)
-    return np.sqrt((squares[:, None] + squares - 2 * places @ places.T).clip(0))
+    return separations(poses, poses, points[:: len(points) // _PROBES + 1]) / source.exposed.radius
 
 
 def _distinct(source: Group, poses: np.ndarray) -> np.ndarray:
     """The poses that repeat no earlier one."""
-    return poses[~np.tril(apart(source, poses) < _REPEAT, -1).any(axis=1)]
+    return poses[distinct(apart(source, poses) < _REPEAT)]

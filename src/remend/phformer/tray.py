@@ -8,12 +8,13 @@ import numpy as np
 
 from remend.errors import InputError
 from remend.geometry.grid import NOTHING
-from remend.geometry.poses import inverse, moved, rigid, turned
+from remend.geometry.pose_graph import Layout
+from remend.geometry.poses import inverse, moved, rescaled, turned
 from remend.geometry.small_clouds import drawn
 from remend.inference.network import Network, load_network
 from remend.jobs.threads import in_parallel
 from remend.phformer import proxies, readings, verifying
-from remend.phformer.groups import Group, Layout, group_of, group_of_one, partners, within_reach
+from remend.phformer.groups import Group, group_of, group_of_one, partners, within_reach
 from remend.phformer.outlines import Outline, normalised_tray, outline_of
 from remend.phformer.published import POINTS
 
@@ -61,10 +62,10 @@ class SparseTray:
         return wholes, [group.layout for group in groups]
 
     def from_files(self, layout: Layout) -> Layout:
-        return {piece: _scaled(pose @ inverse(self._shifts[piece]), 1 / self.unit) for piece, pose in layout.items()}
+        return {piece: rescaled(pose @ inverse(self._shifts[piece]), 1 / self.unit) for piece, pose in layout.items()}
 
     def in_files(self, layout: Layout) -> Layout:
-        return {piece: _scaled(pose, self.unit) @ self._shifts[piece] for piece, pose in layout.items()}
+        return {piece: rescaled(pose, self.unit) @ self._shifts[piece] for piece, pose in layout.items()}
 
     def by_score(self, source: Group, target: Group, poses: np.ndarray) -> np.ndarray:
         """A judge for `Joiner`: what the surfaces say."""
@@ -98,7 +99,3 @@ class SparseTray:
             "seam_length": float(seam.sum() * _RIM_STEP * spacing),
             "seam_step": float(np.sqrt(np.square(steps).sum() / max(1, len(steps))) * self.unit),
         }
-
-
-def _scaled(pose: np.ndarray, factor: float) -> np.ndarray:
-    return rigid(pose[:3, :3], factor * pose[:3, 3])

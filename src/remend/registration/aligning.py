@@ -8,12 +8,13 @@ import numpy as np
 from remend.descriptors.cloud import clouds_of, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.geometry.shape import Shape
 from remend.io import Source, load_all
 from remend.jobs.threads import in_parallel, serial_blas
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, Layout
+from remend.registration.graph import Edge
 from remend.registration.growing import grow
 from remend.registration.scan import prepare
 from remend.registration.tightening import tightened

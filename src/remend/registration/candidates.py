@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.poses import inverse
+from remend.geometry.poses import distinct, inverse, rescaled, separations
 from remend.geometry.tables import selected
 from remend.registration.consensus import Support, propose
 from remend.registration.evidence import Evidence, weigh
 from remend.registration.levelling import Upright
 from remend.registration.matching import match
 from remend.registration.scan import Scan
-from remend.registration.settling import distinct, rescaled, separations, settle
+from remend.registration.settling import settle
 
 MOST_CANDIDATES = 48
 APART = 2.5  # scales: poses closer than this settle in the same place

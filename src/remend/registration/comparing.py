@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from remend.geometry.poses import inverse
+from remend.geometry.poses import inverse, rescaled
 from remend.registration.candidates import Look
 from remend.registration.evidence import contact_and_conflict
 from remend.registration.graph import Edge, even_information
 from remend.registration.levelling import Upright
 from remend.registration.scan import Scan
-from remend.registration.settling import rescaled
 from remend.registration.verdict import best_pose, log_odds
 
 _QUERIES, _LISTED = 200, 800  # keypoints of highest ρ: those looked up, and those they are looked up among

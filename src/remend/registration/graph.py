@@ -8,14 +8,11 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE
-from remend.geometry.pose_graph import Link, relax
-from remend.geometry.poses import inverse, moved
+from remend.geometry.pose_graph import Layout, Link, relax
+from remend.geometry.poses import inverse, moved, rescaled
 from remend.geometry.voxels import voxel_labels
 from remend.registration.levelling import vertical_of
 from remend.registration.scan import Scan
-from remend.registration.settling import rescaled
-
-Layout = dict[int, np.ndarray]  # each scan's pose in its group's frame
 
 _PROBES = 200
 _OVERLAP_CELL = 3.0  # scales

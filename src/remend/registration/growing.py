@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.jobs.threads import in_parallel
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, Layout, between, overlaps, relaxed, strain
+from remend.registration.graph import Edge, between, overlaps, relaxed, strain
 from remend.registration.verdict import ACCEPTED
 
 AGREES = 7.0  # scales: allows for the drift along a chain of scans

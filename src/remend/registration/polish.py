@@ -14,12 +14,11 @@ from remend.descriptors.cloud import resolves
 from remend.descriptors.surface import LOPSIDEDNESS, PlaneFitter, Surface
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
-from remend.geometry.poses import inverse, moved
+from remend.geometry.poses import inverse, moved, rescaled
 from remend.geometry.tables import selected
 from remend.geometry.voxels import voxel_means
 from remend.jobs.threads import in_parallel
 from remend.registration.levelling import Upright
-from remend.registration.settling import rescaled
 
 _UNITS = (0.8, 0.4, 0.2)  # scales; finer ones are used as far as both scans are dense enough
 _PROBE_CELL = 1.5  # units: probes any closer would share most of their points

@@ -1,7 +1,6 @@
-"""Quick ICP on many candidate poses, and telling poses apart. Lengths are in scales."""
+"""Quick ICP on many candidate poses. Lengths are in scales."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from remend.descriptors.surface import Surface
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
@@ -29,31 +28,6 @@ def settle(
     parts = np.array_split(np.arange(len(poses)), THREADS)
     in_parallel(lambda part: _settle(part, poses, source, target, grid, np.array(widths), restraint, fits), parts)
     return poses, fits
-
-
-def separations(poses: np.ndarray, others: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """For each pose and each other pose, the root-mean-square distance between where the two put `points`."""
-    homogeneous = np.c_[points, np.ones(len(points))]
-    variances, axes = np.linalg.eigh(homogeneous.T @ homogeneous / len(points))
-    root = axes * np.sqrt(variances.clip(0))
-    return cdist((poses[:, :3] @ root).reshape(-1, 12), (others[:, :3] @ root).reshape(-1, 12))
-
-
-def distinct(close: np.ndarray) -> list[int]:
-    """The poses that are not close to an earlier one that is kept, given which are `close` to which."""
-    covered, kept = np.zeros(len(close), bool), []
-    for index in range(len(close)):
-        if not covered[index]:
-            kept.append(index)
-            covered |= close[index]
-    return kept
-
-
-def rescaled(poses: np.ndarray, factor: float) -> np.ndarray:
-    """The same (..., 4, 4) motions, for coordinates that are `factor` times as large."""
-    poses = poses.copy()
-    poses[..., :3, 3] *= factor
-    return poses
 
 
 @kernel

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from remend.geometry.pose_graph import Layout
 from remend.jobs.threads import in_parallel
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, Layout, between, overlaps, relaxed, strain
+from remend.registration.graph import Edge, between, overlaps, relaxed, strain
 from remend.registration.growing import AGREES
 from remend.registration.polish import polish
 

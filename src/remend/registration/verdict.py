@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from remend.geometry.poses import distinct
 from remend.inference.network import load_network
 from remend.registration.candidates import APART, Candidates, Look
 from remend.registration.evidence import FEATURES, Evidence
-from remend.registration.settling import distinct
 
 if TYPE_CHECKING:
     from torch import nn

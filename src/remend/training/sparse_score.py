@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from remend.geometry.poses import inverse
+from remend.geometry.poses import inverse, rescaled
 from remend.inference.network import Network
 from remend.jobs.cache import kept_arrays
 from remend.jobs.progress import track
@@ -96,8 +96,7 @@ def _recorded(outlined: Callable[[int], Outlined], number: int, matcher: Network
     rng = np.random.default_rng([number, 1])
     tray = as_found(outlined(number), outlined(number + 1), rng, _MOST_PIECES)
     outlines, shifts, unit = normalised_tray(tray.outlines)
-    shifts[:, :3, 3] /= unit
-    chances, teacher = matches_of(outlines, matcher).chances, _Teacher(tray, inverse(shifts))
+    chances, teacher = matches_of(outlines, matcher).chances, _Teacher(tray, inverse(rescaled(shifts, 1 / unit)))
     pieces = [group_of_one(piece, outline) for piece, outline in enumerate(outlines)]
     list(takewhile(lambda join: join[0].log_odds > 0, Joiner(pieces, chances, teacher, _EFFORT).joins()))
 
