@@ -96,8 +96,9 @@ class Continuation:
         if not self.forbidden:
             return False
         inputs, moving = self._unfused(layout), {piece for whole in side for piece in self.members[whole]}
-        across = (pair for pair in self.forbidden if len(moving.intersection(pair)) == 1 and inputs.keys() >= set(pair))
-        return any(self.tray.evidence(inputs, *pair) for pair in across)
+        across = [pair for pair in self.forbidden if len(moving.intersection(pair)) == 1 and inputs.keys() >= set(pair)]
+        none_allowed = len(across) == len(moving) * (len(inputs) - len(moving))
+        return none_allowed or any(self.tray.evidence(inputs, *pair) for pair in across)
 
     def _contacts(self, offer: Offer, layout: Layout) -> dict[tuple[int, int], dict[str, float]]:
         """The inputs that meet across a join, or else the allowed pair that is likeliest to."""

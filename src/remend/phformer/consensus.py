@@ -14,6 +14,9 @@ _MATCHES = 300
 _FLATTENING = 0.5  # the power of a match's chance that weighs it: the network is often sure of a wrong one
 _SPREADS = (0.4, 0.2, 0.08, 0.0)  # in each round, how the tolerance grows with the distance from the seed
 _TOLERANCE = 1.6  # spacings
+_WIDTH, _BEYOND = 1.2, 3**0.5  # tolerances at which a match counts for a quarter, and for nothing
+_EXPLAINED = 0.4  # a match that fits a pose so well starts no other
+_OUTWARDS_WEIGHT = 0.3  # against the normal, which is better known
 _FRAME_LEVER = 2.0  # spacings
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
@@ -87,18 +90,21 @@ def _correct(
             subtract(point, row(target.points, j)),
             (_TOLERANCE * spacing) ** 2 + spread**2 * dot(away, away),
         )
-        if dot(offset, offset) > 3 * tolerance:
+        if dot(offset, offset) > _BEYOND**2 * tolerance:
             continue
         up, out = turn(pose, row(source.normals, i)), turn(pose, row(source.outwards, i))
         other_up, back = row(target.normals, j), scale(row(target.outwards, j), -1)
         fit = (
-            robust_weight(np.sqrt(dot(offset, offset) / tolerance), 1.2)
+            robust_weight(np.sqrt(dot(offset, offset) / tolerance), _WIDTH)
             * max(0.0, dot(up, other_up)) ** 4
             * max(0.0, dot(out, back)) ** 2
         )
         support += fit * matches.weights[k]
-        explained[k] |= spread == 0 and fit > 0.4
-        turning, weight = add(cross(other_up, up), scale(cross(back, out), 0.3)), fit * matches.weights[k] / spacing**2
+        explained[k] |= spread == 0 and fit > _EXPLAINED
+        turning, weight = (
+            add(cross(other_up, up), scale(cross(back, out), _OUTWARDS_WEIGHT)),
+            fit * matches.weights[k] / spacing**2,
+        )
         for axis in range(3):
             add_plane(system, subtract(point, pivot), _AXES[axis], offset[axis], weight)
             system[axis, axis] += weight * (_FRAME_LEVER * spacing) ** 2

@@ -33,7 +33,10 @@ _OUTLYING = 3.0  # errors at which a residual counts for a quarter
 _WANDER, _CURVE = 0.25, 0.08  # slopes by which a rim, and the skin, leave their tangents
 _ROUGHNESS, _FACE_ERROR = 0.1, 0.06  # the same for a fracture face; and its least error, in spacings
 _FOLD_FOR_STEP, _FOLD_FOR_SLACK = 1.6, 0.25  # radians of error for each spacing of either
-_FACE_WEIGHT = 1.0
+_LEAST_FOLD_VARIANCE = 0.002
+_FACING, _ALIGNED, _OPPOSED = 0.3, 0.5, 0.4  # the least cosines at which rims, their skins, and faces can meet
+_REACH = 1.5  # spacings along the surface at which a partner counts for a quarter
+_NEGLIGIBLE = 0.01
 _NO_SHIFT = (0.0, 0.0, 0.0)
 
 
@@ -92,13 +95,9 @@ def seam_at(source: Rim, target: Rim, pose: np.ndarray, i: int, j: int) -> Seam:
     along = unit(cross(up, subtract(back, towards)))
     across, turning = cross(along, up), cross(other, own)
     offset = subtract(move(pose, row(source.points, i)), row(target.points, j))
-    offsets, turns = (
-        (dot(offset, up), dot(offset, across), dot(offset, along)),
-        (dot(turning, along), dot(turning, across)),
-    )
-    return Seam(
-        up, across, along, *offsets, *turns, -dot(towards, back), aligned, max(source.spacing[i], target.spacing[j])
-    )
+    offsets = dot(offset, up), dot(offset, across), dot(offset, along)
+    turns, spacing = (dot(turning, along), dot(turning, across)), max(source.spacing[i], target.spacing[j])
+    return Seam(up, across, along, *offsets, *turns, -dot(towards, back), aligned, spacing)
 
 
 @routine
@@ -114,16 +113,16 @@ def _add_seam(
     system: np.ndarray,
 ) -> None:
     seam = seam_at(source, target, pose, i, j)
-    if seam.facing < 0.3 or seam.aligned < 0.5:
+    if seam.facing < _FACING or seam.aligned < _ALIGNED:
         return
     loose, steps = (slack * seam.spacing) ** 2, source.step_error[i] ** 2 + target.step_error[j] ** 2
     gap_variance = source.gap_error[i] ** 2 + target.gap_error[j] ** 2 + (_WANDER * seam.slide) ** 2 + loose
     step_variance = steps + _CURVE**2 * (seam.slide**2 + seam.gap**2) + loose / 2
     bends = (source.step_error[i] / source.spacing[i]) ** 2 + (target.step_error[j] / target.spacing[j]) ** 2
-    fold_variance = _FOLD_FOR_STEP**2 * bends + (_FOLD_FOR_SLACK * slack) ** 2 + 0.002
+    fold_variance = _FOLD_FOR_STEP**2 * bends + (_FOLD_FOR_SLACK * slack) ** 2 + _LEAST_FOLD_VARIANCE
     misfit = seam.gap**2 / gap_variance + seam.step**2 / step_variance + (seam.fold**2 + seam.twist**2) / fold_variance
-    fit = robust_weight(np.sqrt(misfit), _OUTLYING) * robust_weight(seam.slide, (1.5 + 2 * slack) * seam.spacing)
-    if fit > 0.01:
+    fit = robust_weight(np.sqrt(misfit), _OUTLYING) * robust_weight(seam.slide, (_REACH + 2 * slack) * seam.spacing)
+    if fit > _NEGLIGIBLE:
         weight *= fit * source.chance[i] * target.chance[j] * seam.facing
         arm = subtract(move(pose, row(source.points, i)), pivot)
         add_plane(system, arm, seam.across, seam.gap, weight / gap_variance)
@@ -145,16 +144,15 @@ def _add_contact(
     system: np.ndarray,
 ) -> None:
     inwards, other = scale(turn(pose, row(source.normals, i)), -1), row(target.normals, j)
-    if dot(inwards, other) > 0.4:
+    if dot(inwards, other) > _OPPOSED:
         own_tilt, tilt, spacing = source.tilt_error[i], target.tilt_error[j], max(source.spacing[i], target.spacing[j])
         point, normal = move(pose, row(source.points, i)), unit(add(scale(inwards, tilt), scale(other, own_tilt)))
         offset = subtract(point, row(target.points, j))
         gap, slope = dot(offset, normal), _ROUGHNESS + min(own_tilt, tilt) / 2
         variance = slope**2 * (dot(offset, offset) - gap**2) + (_FACE_ERROR**2 + slack**2 / 2) * spacing**2
-        weight *= _FACE_WEIGHT * source.fractured[i] * target.fractured[j] * dot(inwards, other) ** 2 / variance
-        weight *= robust_weight(gap, _OUTLYING * np.sqrt(variance)) * robust_weight(
-            length(offset), (1.5 + 2 * slack) * spacing
-        )
+        weight *= source.fractured[i] * target.fractured[j] * dot(inwards, other) ** 2 / variance
+        weight *= robust_weight(gap, _OUTLYING * np.sqrt(variance))
+        weight *= robust_weight(length(offset), (_REACH + 2 * slack) * spacing)
         add_plane(system, subtract(point, pivot), normal, gap, weight)
 
 
@@ -199,9 +197,8 @@ def _accumulate(
         for number in range(probe_count(probes, most)):
             i = j = probe(probes, number, most)
             if back:
-                i = nearest_site(
-                    source.rims, move_back(pose, row(other.points, j)), turn_back(pose, row(other.normals, j))
-                )
+                normal = turn_back(pose, row(other.normals, j))
+                i = nearest_site(source.rims, move_back(pose, row(other.points, j)), normal)
             else:
                 j = nearest_site(rims, move(pose, row(own.points, i)), turn(pose, row(own.normals, i)))
             share = (other.spacing[j] if back else own.spacing[i]) / max(own.spacing[i], other.spacing[j])

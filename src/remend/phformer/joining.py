@@ -20,6 +20,8 @@ Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (
 _ROUGH_SLACKS, _ROUGH_SITES = np.array([0.9, 0.6, 0.4, 0.3]), 32
 _FINE_SLACKS, _FINE_SITES = np.array([0.25, 0.15, 0.1, 0.05, 0.0]), 96
 _SETTLING_SLACKS, _SETTLING_SITES = (0.3, 0.1, 0.0), 200
+_FULL_EFFORT = 1 / 3  # of the proxies: a pair of groups with as many matched gets all of it
+_FEWEST_SEEDS = 4
 _PROBES = 100
 _REPEAT, _RIVAL = 0.04, 0.15  # of the source's radius: poses this close are one; and this far, contradict each other
 
@@ -85,9 +87,9 @@ class Joiner:
 
     def _offer(self, source: Group, target: Group) -> Offer | None:
         matches, mass = matched(source, target, self.chances)
-        share = min(1, 3 * mass / max(1, min(len(source.proxies), len(target.proxies))))
+        share = min(1, mass / _FULL_EFFORT / max(1, min(len(source.proxies), len(target.proxies))))
         own, other = source.exposed, target.exposed
-        poses, supports = agreed_poses(own.rim, other.rim, matches, int(4 + share * self.effort.seeds))
+        poses, supports = agreed_poses(own.rim, other.rim, matches, int(_FEWEST_SEEDS + share * self.effort.seeds))
         poses = _distinct(source, poses[np.argsort(-supports)])[: int(1 + share * self.effort.fitted)]
         for slacks, sites in ((_ROUGH_SLACKS, _ROUGH_SITES), (_FINE_SLACKS, _FINE_SITES)):
             poses = _distinct(source, fitted(own, other, poses, slacks, sites))

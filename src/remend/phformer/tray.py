@@ -7,19 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.errors import InputError
-from remend.geometry.grid import NOTHING
 from remend.geometry.pose_graph import Layout
-from remend.geometry.poses import inverse, moved, rescaled, turned
+from remend.geometry.poses import inverse, rescaled
 from remend.geometry.small_clouds import drawn
-from remend.inference.network import Network, load_network
+from remend.inference.network import Builder, Network, load_network
 from remend.jobs.threads import in_parallel
 from remend.phformer import proxies, readings, verifying
-from remend.phformer.groups import Group, group_of, group_of_one, partners, within_reach
+from remend.phformer.contact import contact_between
+from remend.phformer.groups import Group, group_of, group_of_one, within_reach
 from remend.phformer.outlines import Outline, normalised_tray, outline_of
 from remend.phformer.published import POINTS
-
-_RIM_STEP = 0.9  # spacings between rim sites
-_LEAST_CONTACT = 3  # sites of the coarser piece: fewer is a corner that merely touches
 
 
 class Networks(NamedTuple):
@@ -33,14 +30,11 @@ class Networks(NamedTuple):
         if folder is not None and not folder.is_dir():
             raise InputError(f"{folder} is not a folder; this method takes the one that its training wrote.")
         suffix = ".onnx" if device == "cpu" else ".safetensors"
-        return Networks(
-            *(
-                load_network(
-                    module.NAME, module.build, weights=folder and folder / f"{module.NAME}{suffix}", device=device
-                )
-                for module in (readings, proxies, verifying)
-            )
-        )
+
+        def loaded(name: str, build: Builder) -> Network:
+            return load_network(name, build, weights=folder and folder / f"{name}{suffix}", device=device)
+
+        return Networks(*(loaded(module.NAME, module.build) for module in (readings, proxies, verifying)))
 
 
 class SparseTray:
@@ -77,25 +71,5 @@ class SparseTray:
         if not within_reach(self.pieces, layout, first, second):
             return {}
         first, second = sorted((first, second), key=lambda piece: -self.outlines[piece].shell.spacing[0])
-        (rim, shell), (other_rim, other_shell) = self.outlines[first], self.outlines[second]
-        pose, spacing = inverse(layout[second]) @ layout[first], shell.spacing[0] * self.unit
-        on_rim, on_shell = partners(self.pieces[first].exposed, self.pieces[second].exposed, pose)
-        seam, contact = on_rim != NOTHING, on_shell != NOTHING
-        if seam.sum() + contact.sum() < _LEAST_CONTACT:
-            return {}
-        offsets = moved(pose, rim.points[seam]) - other_rim.points[on_rim[seam]]
-        steps = (offsets * turned(pose, rim.normals[seam])).sum(axis=1)
-        gaps = np.r_[
-            (offsets * other_rim.outwards[on_rim[seam]]).sum(axis=1),
-            (
-                (moved(pose, shell.points[contact]) - other_shell.points[on_shell[contact]])
-                * other_shell.normals[on_shell[contact]]
-            ).sum(axis=1),
-        ]
-        return {
-            "contact_area": float(shell.fractured[contact].sum() * spacing**2),
-            "gap": float(np.sqrt(np.square(gaps).mean()) * self.unit),
-            "penetration": float(-gaps.clip(max=0).sum() / max(1, (gaps < 0).sum()) * self.unit),
-            "seam_length": float(seam.sum() * _RIM_STEP * spacing),
-            "seam_step": float(np.sqrt(np.square(steps).sum() / max(1, len(steps))) * self.unit),
-        }
+        pose = inverse(layout[second]) @ layout[first]
+        return contact_between(self.pieces[first].exposed, self.pieces[second].exposed, pose, self.unit)
