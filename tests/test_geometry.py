@@ -7,6 +7,7 @@ from remend.geometry.grid import NOTHING, nearest, nearest_grid
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, take_step
 from remend.geometry.pose_graph import Link, relax
 from remend.geometry.poses import displacement, inverse, moved, normalised, random_pose, rigid
+from remend.geometry.voxels import voxel_labels
 
 
 @njit
@@ -66,3 +67,11 @@ def test_relaxing_closes_a_loop(rng):
     for _ in range(6):
         poses = relax(poses, [link(a, (a + 1) % 4) for a in range(4)], fixed=0)
     assert max(displacement(a, b, points) for a, b in zip(poses, truth, strict=True)) < 1e-7
+
+
+def test_voxels_are_numbered_in_order_of_appearance_however_many_there_are(rng):
+    points = rng.normal(scale=12, size=(60_000, 3)) + np.array([4e6, -5e6, 0])
+    labels, count = voxel_labels(points, 1.0)
+    _, first, same = np.unique(np.floor(points), axis=0, return_index=True, return_inverse=True)
+    assert count == len(first)
+    assert np.array_equal(labels, np.argsort(np.argsort(first))[same])

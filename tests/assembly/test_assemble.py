@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ import trimesh
 
 import remend
 from remend.evaluation.placement import placement
-from remend.geometry.poses import displacement, inverse, random_pose
+from remend.geometry.poses import displacement, inverse, random_pose, rescaled
 
 
 def test_scanned_stone_is_mended_tightly(column, mended_column):
@@ -111,3 +112,16 @@ def test_real_scans_of_a_brick_are_mended(public_data, rng):
     poses = np.array([random_pose(rng, 100) for _ in pieces])
     assembly = remend.assemble([piece.moved(pose) for piece, pose in zip(pieces, poses, strict=True)])
     assert placement(assembly, inverse(poses)) == (5, 5, 0)
+
+
+def test_thin_sherds_beside_stones_are_mended_at_their_own_scale(breaking, tmp_path):
+    tile, stone = breaking("roof_tile", 4, 0.007, spacing=0.003), breaking("quern", 6, spacing=0.006)
+    large = [replace(piece, points=3 * piece.points, name=f"stone_{piece.name}") for piece in stone]
+    truth, objects = [*tile.transforms, *rescaled(stone.transforms, 3)], [0] * 4 + [1] * 6
+    assembly = remend.assemble([*tile, *large])
+    assert placement(assembly, truth, objects=objects) == (8, 8, 0)
+
+    pair = next(join.between for join in assembly.joins if join.between[0].startswith("piece"))
+    (path := tmp_path / "no.json").write_text(json.dumps({"format": 1, "forbidden": [pair]}))
+    joins = [join.between for join in remend.assemble([*large, *tile], constraints=path).joins]
+    assert pair not in joins and any(first.startswith("piece") for first, _ in joins)

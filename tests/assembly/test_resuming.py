@@ -5,8 +5,9 @@ import signal
 import pytest
 
 import remend
-from remend.assembly import bench, tray
+from remend.assembly import bench, polishing, tray
 from remend.evaluation.placement import placement
+from remend.geometry.poses import inverse
 from remend.jobs.progress import reporting_to
 
 
@@ -65,6 +66,19 @@ def test_an_interrupted_run_resumes(column, work, tmp_path):
     assert placement(remend.assemble(column, cache=tmp_path), column.transforms) == (4, 4, 0)
     assert not work["pieces"]
     assert all(len(source | target) > 2 for source, target in work["pairs"])
+
+
+def test_a_pin_of_the_result_is_neither_matched_nor_polished_again(column, work, tmp_path, monkeypatch):
+    first = remend.assemble(column, cache=tmp_path)
+    poses, pair = {each.id: each.transform for each in first.fragments}, first.joins[0].between
+    pin = {"between": pair, "first_from_second": (inverse(poses[pair[0]]) @ poses[pair[1]]).tolist()}
+    (path := tmp_path / "pin.json").write_text(json.dumps({"format": 1, "pins": [pin]}))
+    clear(work)
+    monkeypatch.delattr(polishing, "_polished")
+    again = remend.assemble(column, constraints=path, cache=tmp_path)
+    assert work == {"pieces": [], "pairs": []}
+    for fragment in again.fragments:
+        assert fragment.transform == pytest.approx(poses[fragment.id], abs=1e-9)
 
 
 def test_a_remembered_join_can_be_forbidden_and_allowed_again(column, tmp_path):

@@ -3,6 +3,7 @@ import json
 import numba
 import numpy as np
 import pytest
+import trimesh
 
 import remend
 from remend.evaluation.placement import placement
@@ -66,12 +67,37 @@ def test_two_sparse_objects_stay_apart_until_a_best_guess(dish, ring):
         assert join.verified or join.confidence < 0.5
 
 
+def test_unbroken_objects_stay_alone(rng):
+    solids = [trimesh.creation.box(size) for size in ((1, 1, 0.5), (1, 1, 0.3), (1, 0.5, 0.7))]
+    solids += [trimesh.creation.cylinder(0.3, height) for height in (0.5, 0.8)]
+    assert not remend.assemble([trimesh.sample.sample_surface(solid, 1000, seed=rng)[0] for solid in solids]).joins
+
+
 def test_a_forbidden_pair_never_meets(ring, tmp_path):
     shapes = [remend.Shape(points, name=name) for points, name in zip(ring.points, "abc", strict=True)]
     (path := tmp_path / "constraints.json").write_text(json.dumps({"format": 1, "pins": [], "forbidden": [["a", "b"]]}))
     assembly = remend.assemble(shapes, constraints=path)
     assert len(assembly.groups) == 2 and ("a", "b") not in [join.between for join in assembly.joins]
     assert all(candidate.between[0] == assembly.loose[0].id for candidate in assembly.candidates)
+
+
+def test_a_pin_on_a_sparse_tray_is_kept_exactly(ring, tmp_path):
+    shapes = [remend.Shape(points, name=name) for points, name in zip(ring.points, "abc", strict=True)]
+    pose = inverse(ring.poses[0]) @ ring.poses[1]
+    pins = [{"between": ["a", "b"], "first_from_second": pose.tolist()}]
+    (path := tmp_path / "constraints.json").write_text(json.dumps({"format": 1, "pins": pins}))
+    assembly = remend.assemble(shapes, constraints=path)
+    assert placement(assembly, ring.poses) == (2, 2, 0)
+    assert np.allclose(inverse(assembly.fragments[0].transform) @ assembly.fragments[1].transform, pose, atol=1e-9)
+
+
+def test_a_best_guess_leaves_the_verified_joins_of_dense_scans_alone(break_set):
+    files = [*sorted((break_set / "rings/a").glob("*.ply")), break_set / "dishes/a/piece_000.ply"]
+    careful, guessed = remend.assemble(files), remend.assemble(files, best_guess=True)
+    assert (len(careful.groups), len(guessed.groups)) == (2, 1)
+    assert tuple(join for join in guessed.joins if join.verified) == careful.joins
+    before, after = ([each.transform for each in result.fragments[:3]] for result in (careful, guessed))
+    assert np.allclose(inverse(before[0]) @ before, inverse(after[0]) @ after)
 
 
 def test_every_pair_of_a_large_tray_is_matched(dish):

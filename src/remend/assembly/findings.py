@@ -1,6 +1,6 @@
 """Puts what the search found into the user's terms: names, the files' unit, and probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,12 @@ class Findings(NamedTuple):
     groups: list[Layout]  # of inputs, as group_from_file. An input that is left out is a copy of another
     joins: list[Join]
     candidates: list[Candidate]
+    constraints: Constraints = Constraints()  # as kept: rough pins are snapped
+    contradictions: Sequence[str] = ()
+
+
+def all_loose(pieces: Iterable[int]) -> Findings:
+    return Findings([{piece: np.eye(4)} for piece in pieces], [], [])
 
 
 def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Constraints) -> Iterator[Join]:

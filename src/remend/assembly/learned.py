@@ -1,4 +1,4 @@
-"""Assembly by the PHFormers: on their own, or after the geometric search, for what it left apart."""
+"""Assembly by the PHFormers: on their own, on sparse scans, and for a best guess at what stayed loose."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import expit
 
-from remend.assembly.findings import CANDIDATES, Findings
+from remend.assembly.findings import CANDIDATES, Findings, all_loose
 from remend.errors import InputError
 from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
@@ -22,16 +22,15 @@ from remend.results.arrangement import Candidate, Join
 
 MOST_PIECES = 200
 QUICK, THOROUGH = Effort(seeds=40, fitted=10), Effort(seeds=150, fitted=48)
-SURE_ENOUGH = 3.0  # log-odds
-NEVER = np.inf
 
-_TEMPERATURE = 1.5  # the score is too sure of the one join that is picked from many, on shapes that it has not seen
+_SURE_ENOUGH = 3.0  # log-odds
+_TEMPERATURE = 2.0  # the score is too sure of the one join that is picked from many, on shapes that it has not seen
 _SPARSE_POINTS = 2500  # of the largest piece: beyond this, the networks would see too small a share of the scan
 _OVERSAMPLING = 4  # of a mesh, whose samples are spread more evenly than the networks expect
 
 
 def is_sparse(shapes: Sequence[Shape]) -> bool:
-    """Whether the scans hold little more than the networks look at, so that their verdict is the best to be had."""
+    """Whether the scans hold little more than the networks look at. The geometric search errs on such scans."""
     return len(shapes) <= MOST_PIECES and all(
         each.faces is None and len(each.points) <= _SPARSE_POINTS for each in shapes
     )
@@ -52,6 +51,8 @@ def cloud_for_networks(shape: Shape) -> np.ndarray:
 
 def in_one_pass(shapes: Sequence[Shape], weights: Path | None, device: str) -> Findings:
     """The published network's poses. Its joins are the pairs that it holds adjacent, and enough to connect all."""
+    if len(shapes) == 1:
+        return all_loose([0])
     poses, adjacency, *_ = published_guess([cloud_for_networks(shape) for shape in shapes], weights, device)
     tree = csgraph.minimum_spanning_tree(2 - adjacency).toarray() > 0
     joins = [
@@ -62,21 +63,19 @@ def in_one_pass(shapes: Sequence[Shape], weights: Path | None, device: str) -> F
 
 
 class Continuation:
-    """Joins the groups of `found` to each other, as rigid wholes. `forbidden` pairs of inputs never meet."""
+    """Joins the groups of `found` to each other, as rigid wholes. Forbidden pairs never meet."""
 
-    def __init__(
-        self, shapes: Sequence[Shape], found: Findings, networks: Networks, forbidden: Collection[tuple[int, int]] = ()
-    ) -> None:
-        self.names, self.found, self.forbidden = [shape.name for shape in shapes], found, forbidden
+    def __init__(self, shapes: Sequence[Shape], found: Findings, networks: Networks) -> None:
+        self.names, self.found, self.forbidden = [shape.name for shape in shapes], found, found.constraints.forbidden
         self.tray = SparseTray([cloud_for_networks(shape) for shape in shapes], networks)
         self.wholes, self.members = self.tray.rigid_groups(found.groups)
 
-    def findings(self, effort: Effort, *, bar: float, best_guess: bool) -> Findings:
-        """Joins are verified until one falls short of the log-odds `bar`. Only a `best_guess` goes on from there."""
+    def findings(self, effort: Effort, *, verifying: bool, best_guess: bool) -> Findings:
+        """If `verifying`, joins are verified until the first doubtful one. Only a `best_guess` goes on from there."""
         joiner = Joiner(self.wholes, self.tray.matches.chances, self.tray.by_score, effort, self._veto)
-        homes, made, verified = [whole.layout for whole in self.wholes], [], True
+        homes, made, verified = [whole.layout for whole in self.wholes], [], verifying
         for offer, group in joiner.joins():
-            verified = verified and bool(offer.log_odds >= bar)
+            verified = verified and bool(offer.log_odds >= _SURE_ENOUGH)
             if not verified and not best_guess:
                 break
             made.append((offer, verified))
@@ -87,7 +86,9 @@ class Continuation:
         groups = [layout for number, layout in enumerate(layouts) if number == min(homes[number])]
         loose = {min(layout) for layout in groups if len(layout) == 1}
         candidates = [each for piece in sorted(loose) for each in self._candidates(piece, joiner.offers)]
-        return Findings(list(map(self.tray.in_files, groups)), self.found.joins + joins, candidates)
+        return self.found._replace(
+            groups=list(map(self.tray.in_files, groups)), joins=self.found.joins + joins, candidates=candidates
+        )
 
     def _unfused(self, layout: Layout) -> Layout:
         return {piece: pose @ own for whole, pose in layout.items() for piece, own in self.members[whole].items()}
@@ -113,8 +114,7 @@ class Continuation:
             yield Join((self.names[min(pair)], self.names[max(pair)]), _confidence(offer), verified, evidence)
 
     def _candidates(self, loose: int, offers: Sequence[Offer]) -> list[Candidate]:
-        """The likeliest of the search's own and of the networks'."""
-        candidates = [each for each in self.found.candidates if each.between[0] == self.names[loose]]
+        candidates = []
         for offer in offers:
             if loose in (layout := self._unfused(offer.joined)):
                 pair, evidence = max(

@@ -153,10 +153,6 @@ class Tray:
                 stale.setdefault(proposal.source, []).append(proposal)
         self.offer(chain(*in_parallel(self._judged_again, stale.values())))
 
-    def consider(self, proposals: Sequence[Proposal]) -> None:
-        """Refine and judge poses that were found by other means."""
-        self.offer(chain(*in_parallel(lambda proposal: self._judged_again([proposal]), proposals)))
-
     def rivals(self, body: Body, most: int) -> list[tuple[float, Layout]]:
         """The best joins of `body` that were not made: their log-odds, and the layout that each would give."""
         own = [item for item in self.candidates if item.source in body.layout or item.target in body.layout]

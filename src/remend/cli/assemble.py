@@ -32,7 +32,7 @@ def assemble(
     Args:
         pieces: A folder with one scan for each piece, or the files themselves.
         out: The folder for poses.json, the mended groups, the picture and the report.
-        method: phformer and phformer-dip give a network's answer alone, unverified; geometric leaves both out.
+        method: The default suits the scans. phformer and phformer-dip give a network's answer alone, unverified.
         best_guess: Place loose pieces too, by joins that are marked unverified.
         constraints: Joins to keep and joins never to make, as saved from the report.
         template: An intact shape like the object, to guide pieces whose fractures do not place them.

@@ -20,6 +20,7 @@ MARGIN = 3.0  # units beyond a group's radius within which another's sites matte
 _MAYBE_FRACTURED = 0.3
 _LEVER = 1.5  # spacings that a unit difference of normals counts for
 _BURIED_RIM, _BURIED_FACE, _BURIED_ASIDE = 1.2, 0.6, 1.5  # spacings
+_CLOSED = 2.5  # expected errors: a wider gap between two rims may hold a sliver
 _FACING = -0.35  # cosine
 
 
@@ -100,8 +101,10 @@ def partners(own: Exposed, other: Exposed, pose: np.ndarray) -> tuple[np.ndarray
     for i in range(len(on_rim) if len(rims.sites) else 0):
         point = move(pose, row(own.rim.points, i))
         j = nearest_site(rims, point, turn(pose, row(own.rim.normals, i)))
-        apart = length(subtract(point, row(other.rim.points, j))) / max(own.rim.spacing[i], other.rim.spacing[j])
-        if apart < _BURIED_RIM and dot(turn(pose, row(own.rim.outwards, i)), row(other.rim.outwards, j)) < _FACING:
+        offset, outwards = subtract(row(other.rim.points, j), point), turn(pose, row(own.rim.outwards, i))
+        near = length(offset) < _BURIED_RIM * max(own.rim.spacing[i], other.rim.spacing[j])
+        closed = dot(offset, outwards) < _CLOSED * np.hypot(own.rim.gap_error[i], other.rim.gap_error[j])
+        if near and closed and dot(outwards, row(other.rim.outwards, j)) < _FACING:
             on_rim[i] = j
     for i in own.faces.sites[: len(own.faces.sites) if len(faces.sites) else 0]:
         point, inwards = move(pose, row(own.shell.points, i)), scale(turn(pose, row(own.shell.normals, i)), -1)

@@ -12,7 +12,7 @@ from remend.inference.network import Network
 from remend.jobs.cache import kept_arrays
 from remend.phformer.outlines import Outline, Rim, Shell, outline_of, spread_out
 from remend.phformer.readings import reading_of
-from remend.training.variations import varied
+from remend.training.variations import distorted, varied
 
 _MIXED, _INCOMPLETE = 0.15, 0.2  # of the trays
 
@@ -25,19 +25,16 @@ class Outlined(NamedTuple):
     objects: np.ndarray
 
 
-def outlined(entry: Entry, kept: Path, finder: Network, rng: np.random.Generator) -> Outlined:
-    """A fresh variation of a break."""
-    pattern = entry.kept_in(kept)
-    pattern = varied(pattern, list(range(len(pattern.areas))), rng)
-    outlines = [outline_of(reading_of(points, finder)) for points in pattern.points]
-    return Outlined(outlines, pattern.adjacency, np.zeros(len(outlines), int))
-
-
-def kept_outlined(number: int, entries: Sequence[Entry], kept: Path, finder: Network, folder: Path) -> Outlined:
-    """Variation `number` of the set, which is made only once for each `folder`."""
+def kept_outlined(
+    number: int, entries: Sequence[Entry], kept: Path, finder: Network, folder: Path, strange: bool = False
+) -> Outlined:
+    """Variation `number` of the set, made only once for each `folder`. A `strange` one is new to the finder."""
 
     def arrays() -> dict[str, np.ndarray]:
-        outlines, adjacency, _ = outlined(entries[number % len(entries)], kept, finder, np.random.default_rng(number))
+        pattern, rng = entries[number % len(entries)].kept_in(kept), np.random.default_rng(number)
+        pattern = distorted(pattern, rng) if strange else pattern
+        pattern = varied(pattern, list(range(len(pattern.areas))), rng)
+        outlines, adjacency = [outline_of(reading_of(points, finder)) for points in pattern.points], pattern.adjacency
         rims, shells = zip(*outlines, strict=True)
         tables = {
             name: np.column_stack(together(kind)).astype(np.float32)

@@ -23,9 +23,9 @@ from remend.training.sparse_score import train_sparse_score
 
 Module = TypeVar("Module", bound=nn.Module)
 
-_MATCHER_STEPS, _SCORE_STEPS = 0.35, 0.25  # of the rim finder's
+_MATCHER_STEPS, _SCORE_STEPS = 0.35, 0.6  # of the rim finder's
 _VARIATIONS = 2  # of each break, for the matcher
-_JOINED, _MOST_JOINED = 0.75, 4000  # further variations for the score, as a share of the breaks; they stay in memory
+_JOINED, _MOST_JOINED = 1.25, 4000  # further variations for the score, as a share of the breaks; they stay in memory
 _LATER_RATE = 0.75  # of the rim finder's
 
 
@@ -52,4 +52,6 @@ def train_phformer_dip(
     train_proxy_matcher(untrained(ProxyMatcher, proxies.NAME), outlined, count, later(_MATCHER_STEPS), folder)
     matcher = load_network(proxies.NAME, proxies.build, weights=folder / f"{proxies.NAME}.onnx")
     fresh = range(count, count + min(_MOST_JOINED, max(2, round(_JOINED * len(entries)))))
-    train_sparse_score(untrained(SparseScore, verifying.NAME), outlined, fresh, matcher, later(_SCORE_STEPS), folder)
+    # The score has to know how the other two err on shapes that they were not trained on.
+    strange = partial(outlined, strange=True, folder=folder / "strange")
+    train_sparse_score(untrained(SparseScore, verifying.NAME), strange, fresh, matcher, later(_SCORE_STEPS), folder)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from remend.datasets.patterns import Pattern
 from remend.geometry.poses import normalised
@@ -11,6 +12,7 @@ from remend.phformer.published import POINTS
 from remend.simulate.solids import log_uniform, waves
 
 _STRETCHED, _STRETCH = 0.6, 0.25  # of the objects, and the logarithm of the factor along an axis, at most
+_DISTORTION = 1.2  # the same logarithm
 _NOISY, _NOISE = 0.25, 0.15  # spacings, at most
 _EVEN = 0.1  # of the objects have evenly spread points, as scanners give them
 _EMBOSSED = 0.3  # so that "rough" alone does not mean "broken"
@@ -34,16 +36,28 @@ def varied(pattern: Pattern, pieces: Sequence[int], rng: np.random.Generator) ->
     return pattern._replace(points=pattern.points + shifts, to_rim=pattern.to_rim - shifts)
 
 
+def distorted(pattern: Pattern, rng: np.random.Generator) -> Pattern:
+    """Stretched far beyond what `varied` does, along slanting axes, which makes slivers and oblique cracks."""
+    axes = Rotation.random(rng=rng).as_matrix()
+    return _mapped(pattern, axes * np.exp(rng.uniform(-1, 1, 3) * rng.uniform(0, _DISTORTION)) @ axes.T)
+
+
 def _stretched(pattern: Pattern, rng: np.random.Generator) -> Pattern:
     stretch = np.exp(rng.uniform(-_STRETCH, _STRETCH, 3) * (rng.random() < _STRETCHED)) * rng.choice([-1, 1], 3)
-    rim_normals = normalised(pattern.rim_normals / stretch)
+    return _mapped(pattern, np.diag(stretch))
+
+
+def _mapped(pattern: Pattern, matrix: np.ndarray) -> Pattern:
+    """By a symmetric matrix."""
+    across = np.linalg.inv(matrix)
+    rim_normals = normalised(pattern.rim_normals @ across)
     return pattern._replace(
-        areas=pattern.areas * np.abs(stretch.prod()) ** (2 / 3),
-        points=pattern.points * stretch,
-        normals=normalised(pattern.normals / stretch),
-        to_rim=pattern.to_rim * stretch,
+        areas=pattern.areas * np.abs(np.linalg.det(matrix)) ** (2 / 3),
+        points=pattern.points @ matrix,
+        normals=normalised(pattern.normals @ across),
+        to_rim=pattern.to_rim @ matrix,
         rim_normals=rim_normals,
-        rim_outwards=normalised(_along(pattern.rim_outwards / stretch, rim_normals)),
+        rim_outwards=normalised(_along(pattern.rim_outwards @ across, rim_normals)),
     )
 
 
