@@ -120,7 +120,9 @@ def result_of(name, training, testing, options):
         start = run.start and options.out / run.start / "phformer.safetensors"
         network = starting_network(start, run.variant, reduced=True, seed=run.seed)
         schedule = Schedule(options.steps, 3e-3, optimiser="muon", mixed_precision=True, seed=run.seed)
-        train_phformer(network, training, kept, schedule, folder, batch=8, loss_points=64, scatter=scatter)
+        train_phformer(
+            network, training, kept, schedule, folder, batch=8, warm_up=options.steps * 3 // 4, scatter=scatter
+        )
         (folder / "result.json").write_text(json.dumps(measured(folder / "phformer.onnx", testing, kept, scatter)))
     return json.loads((folder / "result.json").read_text())
 

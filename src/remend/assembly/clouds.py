@@ -26,6 +26,7 @@ _POINTS_ACROSS_A_WALL = 2.0
 _FINEST_FOR_WALLS = 0.65  # of the budget's unit
 _FINEST_FOR_SCANS = 0.85  # of their spacing
 _THIN_WALL = 1.6  # units: thinner sherds are often left loose, or joined wrongly
+_OTHER_KIND = 0.4  # of the others' wall: the thinner parts of one vessel differ by less
 _MUCH_FINER = 0.8
 _ENOUGH_NORMALS = 0.95  # share of the points
 _SPECK = 0.05  # of the points of the largest connected part
@@ -67,14 +68,15 @@ def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
 
 
 def too_thin(clouds: Sequence[Cloud], unit: float) -> set[int]:
-    """The pieces whose walls `unit` hardly resolves, if a tray of only those would get a much finer one."""
-    thin = [piece for piece, cloud in enumerate(clouds) if cloud.wall < _THIN_WALL * unit]
-    if not 1 < len(thin) < len(clouds):
+    """The pieces whose walls `unit` hardly resolves, if they are of another kind and would get a much finer one."""
+    walls = np.array([cloud.wall for cloud in clouds])
+    unresolved = walls < _THIN_WALL * unit
+    thin = np.flatnonzero(unresolved).tolist()
+    if not 1 < len(thin) < len(clouds) or np.median(walls[unresolved]) > _OTHER_KIND * np.median(walls[~unresolved]):
         return set()
     theirs = [clouds[piece] for piece in thin]
-    return set(
-        thin if working_unit(theirs, finest_spacing([cloud.area for cloud in theirs])) < _MUCH_FINER * unit else ()
-    )
+    finest = finest_spacing([sum(cloud.area for cloud in theirs) / len(theirs)] * len(clouds))
+    return set(thin) if working_unit(theirs, finest) < _MUCH_FINER * unit else set()
 
 
 def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:

@@ -1,6 +1,6 @@
 """Trains DIP as published: farthest-point anchors, the hardest-contrastive loss and the Chamfer loss.
 
-That recipe needs some 10⁸ patches. A run on a processor sees 10⁵, so it can begin with a warm-up that departs from it.
+That recipe needs some 10⁸ patches. A run on a processor sees 10⁶, so it can begin with a warm-up that departs from it.
 """
 
 from pathlib import Path
@@ -16,6 +16,7 @@ from remend.errors import InputError
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
 from remend.networks.dip_published import PublishedDip
+from remend.training.chamfer import chamfer_distance
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.scan_pairs import ScanPairs
@@ -51,7 +52,7 @@ def train_published_dip(
             network(torch.as_tensor(patches)) for patches in _matching_patches(pairs, anchors, radius, rng)
         )
         with torch.autocast(first.device.type, enabled=False):
-            return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches).mean()
+            return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches)
 
     train(network, loss, schedule, folder)
     export(network, [torch.zeros(2, PATCH_POINTS, 3)], [{0: "patches"}], folder, "dip_published")
@@ -66,12 +67,8 @@ def hardest_contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
 
 
 def chamfer_loss(first: Tensor, second: Tensor) -> Tensor:
-    """(b,) between (b, n, 3) clouds. Distances are squared, as in the authors' code; the poster shows plain ones."""
-    with torch.no_grad():
-        distances = torch.cdist(first, second)
-    to_second = first - second.take_along_dim(distances.argmin(2)[..., None], 1)
-    to_first = second - first.take_along_dim(distances.argmin(1)[..., None], 1)
-    return (to_second.square().sum(2).mean(1) + to_first.square().sum(2).mean(1)) / 2
+    """Between (b, n, 3) patches. Distances are squared, as in the authors' code; the poster shows plain ones."""
+    return chamfer_distance(first, second).mean() / 2
 
 
 def _info_nce(first: Tensor, second: Tensor) -> Tensor:

@@ -13,14 +13,15 @@ from remend.datasets.patterns import Entry, Pattern, Scattered, scattered
 from remend.geometry.poses import inverse
 from remend.inference.network import load_weights
 from remend.networks.phformer import Estimates, PHFormer
-from remend.phformer.published import NAME, POINTS, STAGES, grouped, ordered_pairs, size_of
-from remend.training.dip_published import chamfer_loss
+from remend.phformer.published import NAME, POINTS, grouped, ordered_pairs, size_of
+from remend.training.chamfer import chamfer_distance
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 
 Scatter = Callable[[Pattern, np.random.Generator], Scattered]
 
 _ROTATION_WEIGHT, _CHAMFER_WEIGHT = 0.2, 10.0
+_PROBES = 48  # of each piece, for its Chamfer distances
 
 
 class Truth(NamedTuple):
@@ -52,17 +53,20 @@ def train_phformer(
     folder: Path,
     *,
     batch: int,
-    loss_points: int = STAGES[0].centres,
+    warm_up: int = 0,
     scatter: Scatter = scattered,
 ) -> None:
-    """Train on `batch` objects a step, and export to `folder`. The shape losses use `loss_points` of each piece."""
+    """Train on `batch` objects a step, and export to `folder`.
 
-    def loss_of_step(_: int, rng: np.random.Generator) -> Tensor:
+    The first `warm_up` steps leave out the Chamfer losses, which hold a piece that starts flipped where it is.
+    """
+
+    def loss_of_step(step: int, rng: np.random.Generator) -> Tensor:
         patterns = [entries[k].kept_in(kept) for k in rng.choice(len(entries), batch, replace=batch > len(entries))]
         inputs, truth = batch_of(patterns, [scatter(pattern, rng) for pattern in patterns])
         estimates = network(*inputs, counts=[len(pattern.areas) for pattern in patterns])
         with torch.autocast(inputs[0].device.type, enabled=False):
-            return total_loss(estimates, truth, inputs[0][:, :loss_points], network.variant.estimator)
+            return total_loss(estimates, truth, inputs[0], network.variant.estimator, chamfer=step >= warm_up)
 
     train(network, loss_of_step, schedule, folder)
     points = np.random.default_rng(0).normal(size=(3, POINTS, 3))
@@ -92,11 +96,14 @@ def batch_of(patterns: Sequence[Pattern], objects: Sequence[Scattered]) -> tuple
     )
 
 
-def total_loss(estimates: Estimates, truth: Truth, points: Tensor, estimator: str) -> Tensor:
+def total_loss(estimates: Estimates, truth: Truth, points: Tensor, estimator: str, *, chamfer: bool = True) -> Tensor:
     turned, truly_turned = _turned(estimates.poses, points), _turned(truth.poses, points)
-    placed, truly_placed = turned + estimates.poses[:, None, 4:], truly_turned + truth.poses[:, None, 4:]
-    chamfers = 2 * (chamfer_loss(turned, truly_turned) + chamfer_loss(placed, truly_placed))
-    shape = _CHAMFER_WEIGHT * chamfers + (turned - truly_turned).square().sum(dim=2).mean(dim=1)
+    shape = (turned - truly_turned).square().sum(dim=2).mean(dim=1)
+    if chamfer:
+        placed = turned + estimates.poses[:, None, 4:], truly_turned + truth.poses[:, None, 4:]
+        shape = shape + _CHAMFER_WEIGHT * (
+            chamfer_distance(turned, truly_turned, _PROBES) + chamfer_distance(*placed, _PROBES)
+        )
     loss = truth.piece_shares @ (_pose_loss(estimates.poses, truth.poses) + shape)
     if estimator != "absolute":
         loss = loss + truth.join_shares @ _pose_loss(estimates.relative, truth.relative)

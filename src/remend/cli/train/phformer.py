@@ -26,6 +26,7 @@ def phformer(
     reduced: Annotated[bool, Parameter(negative=())] = False,
     steps: int | None = None,
     batch: int = 32,
+    warm_up: int = 0,
     optimiser: Literal["adam", "muon"] | None = None,
     mixed_precision: bool = False,
     device: str = "cpu",
@@ -48,6 +49,7 @@ def phformer(
         reduced: Make the paper's network narrower, with fewer neighbours, for a processor.
         steps: By default the paper's 400 epochs, or 20,000 for the first network of --model dip.
         batch: Objects in a step of the paper's network, for each process.
+        warm_up: Of the steps, how many leave out the Chamfer losses of the paper's network. Short runs need it.
         optimiser: By default the paper's Adam, and Muon for --model dip.
         mixed_precision: Compute in bfloat16.
         device: cpu or cuda.
@@ -70,5 +72,6 @@ def phformer(
         if model == "dip":
             train_phformer_dip(entries, kept, schedule, out, start)
         else:
-            train_phformer(starting_network(start, variant, reduced, seed), entries, kept, schedule, out, batch=batch)
+            network = starting_network(start, variant, reduced, seed)
+            train_phformer(network, entries, kept, schedule, out, batch=batch, warm_up=warm_up)
     print(f"Weights: {out if model == 'dip' else out / 'phformer.onnx'}")
