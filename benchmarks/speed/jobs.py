@@ -28,13 +28,15 @@ def assembling(folder, *, with_peer=False):
     return f"assemble {folder} -o mended --no-cache", calls | {"remend": partial(remend.assemble, shapes)}
 
 
-def registering(folder):
-    shapes = load_all([folder / "0.ply", folder / "1.ply"])
-    return f"register {folder}/0.ply {folder}/1.ply -o registered", {
-        "remend": partial(remend.register, *shapes),
+def registering(folder, *, with_peers=False):
+    """The peers take minutes on a whole room, whose surface is far larger than one view's."""
+    shapes = [remend.load(folder / f"{number}.ply") for number in range(2)]
+    calls = {
         "Open3D": partial(peers.open3d_all_pairs, shapes, ROOM_VOXEL),
         "KISS-Matcher": partial(peers.kiss_matched, shapes, ROOM_VOXEL),
     }
+    command = f"register {folder}/0.ply {folder}/1.ply -o registered"
+    return command, (calls if with_peers else {}) | {"remend": partial(remend.register, *shapes)}
 
 
 def aligning(folder):
@@ -67,7 +69,7 @@ def loading(folder):
 
 
 def saving(folder):
-    return "", {"remend": partial(remend.assemble(folder).save, "saved")} if sys.argv[2] == "remend" else {}
+    return "", {"remend": partial(remend.assemble(folder).save, "saved")} if "remend" in sys.argv else {}
 
 
 def exporting(folder):
@@ -100,7 +102,7 @@ JOBS = {
     "assemble: 6 pieces, 10 million points": lambda: assembling(inputs.tray(6, 10_000_000)),
     "assemble, small and sparse: 8 pieces of 1,000 points": lambda: assembling(inputs.sparse_tray(8)),
     "assemble, large: 80 pieces, 1 million points": lambda: assembling(inputs.tray(80, 1_000_000)),
-    "register, small: two views of a room": lambda: registering(inputs.survey()),
+    "register, small: two views of a room": lambda: registering(inputs.survey(), with_peers=True),
     "register: 500,000 points each": lambda: registering(inputs.dense_pair(500_000)),
     "register, large: 5 million points each": lambda: registering(inputs.dense_pair(5_000_000)),
     "align, small: views of a room": lambda: aligning(inputs.survey()),
