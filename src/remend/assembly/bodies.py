@@ -14,7 +14,7 @@ from remend.assembly.sites import Model, Sites, model_of, nearest_rim
 from remend.assembly.voting import Cue, Frames, Table, frames_of, table_of
 from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
 from remend.geometry.grid import NOTHING, nearest
-from remend.geometry.pose_graph import Layout, Link, relax
+from remend.geometry.pose_graph import Layout, Link, carried, relax
 from remend.geometry.poses import rigid
 from remend.geometry.tables import placed, selected, together
 from remend.jobs.threads import in_parallel
@@ -71,7 +71,7 @@ class Proposal(NamedTuple):
 
     @property
     def joined(self) -> Layout:
-        return self.target.layout | {piece: self.pose @ own for piece, own in self.source.layout.items()}
+        return self.target.layout | carried(self.pose, self.source.layout)
 
 
 def alone(pieces: Sequence[Piece], member: int) -> Body:
@@ -99,7 +99,7 @@ def body_of(pieces: Sequence[Piece], layout: Layout) -> Body:
     centre = sites.face.points.mean(axis=0) if len(sites.face.points) else np.zeros(3)
     for kind in sites:
         kind.points[:] -= centre
-    layout = {member: rigid(None, -centre) @ pose for member, pose in layout.items()}
+    layout = carried(rigid(None, -centre), layout)
     return Body(layout, sites, model_of(sites), noise, spacing)
 
 

@@ -16,7 +16,7 @@ from remend.assembly.pieces import Piece
 from remend.assembly.proposals import polished
 from remend.assembly.refining import refined
 from remend.assembly.touches import meets, touch_between
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, unfused
 from remend.geometry.poses import displacement, inverse, rigid
 from remend.jobs.cache import digest
 from remend.results.constraints import Constraints, Pin
@@ -40,7 +40,7 @@ class Fused(NamedTuple):
     contradictions: list[str]
 
     def unfused(self, layout: Layout) -> Layout:
-        return {member: pose @ own for piece, pose in layout.items() for member, own in self.members[piece].items()}
+        return unfused(self.members, layout)
 
     def as_pinned(self, layout: Layout) -> Layout:
         """A layout of inputs, with pinned ones put back exactly where their pins say."""

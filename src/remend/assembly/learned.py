@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csgraph
-from scipy.special import expit
 
-from remend.assembly.findings import CANDIDATES, Findings, all_loose
+from remend.assembly.findings import CANDIDATES, Findings, all_loose, confidence_of
 from remend.errors import InputError
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, unfused
 from remend.geometry.poses import inverse
 from remend.geometry.repair import distinct_rows
 from remend.geometry.sampling import sample_mesh
@@ -24,7 +23,6 @@ MOST_PIECES = 200
 QUICK, THOROUGH = Effort(seeds=40, fitted=10), Effort(seeds=150, fitted=48)
 
 _SURE_ENOUGH = 3.0  # log-odds
-_TEMPERATURE = 2.0  # the score is too sure of the one join that is picked from many, on shapes that it has not seen
 _SPARSE_POINTS = 2500  # of the largest piece: beyond this, the networks would see too small a share of the scan
 _OVERSAMPLING = 4  # of a mesh, whose samples are spread more evenly than the networks expect
 
@@ -81,7 +79,7 @@ class Continuation:
             made.append((offer, verified))
             homes = [group.layout if number in group.layout else home for number, home in enumerate(homes)]
 
-        layouts = [self._unfused(home) for home in homes]
+        layouts = [unfused(self.members, home) for home in homes]
         joins = [join for offer, sure in made for join in self._joins(offer, layouts[min(offer.source.layout)], sure)]
         groups = [layout for number, layout in enumerate(layouts) if number == min(homes[number])]
         loose = {min(layout) for layout in groups if len(layout) == 1}
@@ -90,20 +88,17 @@ class Continuation:
             groups=list(map(self.tray.in_files, groups)), joins=self.found.joins + joins, candidates=candidates
         )
 
-    def _unfused(self, layout: Layout) -> Layout:
-        return {piece: pose @ own for whole, pose in layout.items() for piece, own in self.members[whole].items()}
-
     def _veto(self, layout: Layout, side: Collection[int]) -> bool:
         if not self.forbidden:
             return False
-        inputs, moving = self._unfused(layout), {piece for whole in side for piece in self.members[whole]}
+        inputs, moving = unfused(self.members, layout), {piece for whole in side for piece in self.members[whole]}
         across = [pair for pair in self.forbidden if len(moving.intersection(pair)) == 1 and inputs.keys() >= set(pair)]
         none_allowed = len(across) == len(moving) * (len(inputs) - len(moving))
         return none_allowed or any(self.tray.evidence(inputs, *pair) for pair in across)
 
     def _contacts(self, offer: Offer, layout: Layout) -> dict[tuple[int, int], dict[str, float]]:
         """The inputs that meet across a join, or else the allowed pair that is likeliest to."""
-        pairs = list(product(self._unfused(offer.source.layout), self._unfused(offer.target.layout)))
+        pairs = list(product(unfused(self.members, offer.source.layout), unfused(self.members, offer.target.layout)))
         likeliest = max(
             pairs, key=lambda pair: (tuple(sorted(pair)) not in self.forbidden, self.tray.matches.adjacency[pair])
         )
@@ -111,20 +106,20 @@ class Continuation:
 
     def _joins(self, offer: Offer, layout: Layout, verified: bool) -> Iterator[Join]:
         for pair, evidence in self._contacts(offer, layout).items():
-            yield Join((self.names[min(pair)], self.names[max(pair)]), _confidence(offer), verified, evidence)
+            yield Join(
+                (self.names[min(pair)], self.names[max(pair)]), confidence_of(offer.log_odds), verified, evidence
+            )
 
     def _candidates(self, loose: int, offers: Sequence[Offer]) -> list[Candidate]:
         candidates = []
         for offer in offers:
-            if loose in (layout := self._unfused(offer.joined)):
+            if loose in (layout := unfused(self.members, offer.joined)):
                 pair, evidence = max(
                     self._contacts(offer, layout).items(), key=lambda item: item[1].get("seam_length", 0)
                 )
                 other, files = sum(pair) - loose, self.tray.in_files(layout)
                 pose = inverse(files[loose]) @ files[other]
-                candidates.append(Candidate((self.names[loose], self.names[other]), pose, _confidence(offer), evidence))
+                candidates.append(
+                    Candidate((self.names[loose], self.names[other]), pose, confidence_of(offer.log_odds), evidence)
+                )
         return sorted(candidates, key=lambda each: -each.confidence)[:CANDIDATES]
-
-
-def _confidence(offer: Offer) -> float:
-    return float(expit(offer.log_odds / _TEMPERATURE))

@@ -68,8 +68,9 @@ def assemble(
     decided = Constraints() if constraints is None else read_constraints(constraints, names)
     if method in _BY_NETWORK or best_guess:
         learned.check_count(inputs)
+    networks = None
     if method != "phformer" and (own_weights or device != "cpu"):
-        Networks.load(own_weights, device)  # so that a fault shows before the work starts
+        networks = Networks.load(own_weights, device)  # so that a fault shows before the work starts
 
     sparse = method == "default" and reference is None and learned.is_sparse(inputs)
     if method == "phformer":
@@ -85,7 +86,7 @@ def assemble(
     guessing = best_guess or method == "phformer-dip"
     if len(found.groups) > 1 and (sparse or guessing):
         effort = learned.QUICK if method == "phformer-dip" else learned.THOROUGH
-        continuation = learned.Continuation(inputs, found, Networks.load(own_weights, device))
+        continuation = learned.Continuation(inputs, found, networks or Networks.load())
         found = continuation.findings(effort, verifying=sparse, best_guess=guessing)
     return arrange(
         inputs,

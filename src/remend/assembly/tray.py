@@ -1,6 +1,6 @@
 """The state of a search: the bodies so far, and the candidate joins between them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from itertools import chain, islice
 from operator import xor
@@ -15,13 +15,11 @@ from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import Effort, distinct, polished, propose
 from remend.assembly.shortlist import shortlist
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, Veto
 from remend.geometry.poses import inverse
 from remend.jobs.cluster import spread
 from remend.jobs.progress import report
 from remend.jobs.threads import in_parallel
-
-Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
 
 _UNDO_BELOW = 1.0  # log-odds
 _HOPELESS = -9.0

@@ -1,6 +1,6 @@
 """Least squares over many poses at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import inverse
 
 Layout = dict[int, np.ndarray]  # member → group_from_member
+Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
 
 
 class Link(NamedTuple):
@@ -20,6 +21,15 @@ class Link(NamedTuple):
     source: int
     target: int
     system: np.ndarray
+
+
+def carried(pose: np.ndarray, layout: Layout) -> Layout:
+    return {member: pose @ own for member, own in layout.items()}
+
+
+def unfused(members: Sequence[Layout], layout: Layout) -> Layout:
+    """A layout of wholes as one of their `members`."""
+    return {member: pose @ own for whole, pose in layout.items() for member, own in members[whole].items()}
 
 
 def relax(poses: np.ndarray, links: Sequence[Link], *, fixed: int, damping: float = 1e-6) -> np.ndarray:

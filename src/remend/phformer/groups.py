@@ -8,7 +8,7 @@ import numpy as np
 
 from remend.geometry.compiled import dot, kernel, length, move, row, scale, subtract, turn
 from remend.geometry.grid import NOTHING
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, carried
 from remend.geometry.poses import inverse, rigid
 from remend.geometry.small_clouds import few_nearest
 from remend.geometry.tables import placed, selected, together
@@ -72,8 +72,7 @@ def group_of(pieces: Sequence[Group], layout: Layout) -> Group:
         is_proxy.append(np.isin(np.flatnonzero(rim), pieces[piece].proxies))
     shift = rigid(None, -np.concatenate([shell.points for shell in shells]).mean(axis=0))
     exposed = _exposed(placed(together(rims), shift), placed(together(shells), shift), np.concatenate(proxy))
-    layout = {piece: shift @ pose for piece, pose in layout.items()}
-    return Group(layout, exposed, np.flatnonzero(np.concatenate(is_proxy)))
+    return Group(carried(shift, layout), exposed, np.flatnonzero(np.concatenate(is_proxy)))
 
 
 def within_reach(pieces: Sequence[Group], layout: Layout, first: int, second: int) -> bool:

@@ -1,20 +1,19 @@
 """Joins sparse pieces, surest first, on poses from their matched proxies."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
-from remend.geometry.pose_graph import Layout, Link, relax
+from remend.geometry.pose_graph import Layout, Link, Veto, carried, relax
 from remend.geometry.poses import distinct, inverse, separations
 from remend.jobs.threads import in_parallel
 from remend.phformer.consensus import agreed_poses, matched
 from remend.phformer.fitting import DAMPING, equations, fitted
 from remend.phformer.groups import Group, group_of, within_reach
 
-Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
 Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (n, 4, 4) poses → log-odds
 
 _ROUGH_SLACKS, _ROUGH_SITES = np.array([0.9, 0.6, 0.4, 0.3]), 32
@@ -41,7 +40,7 @@ class Offer(NamedTuple):
 
     @property
     def joined(self) -> Layout:
-        return self.target.layout | {piece: self.pose @ own for piece, own in self.source.layout.items()}
+        return self.target.layout | carried(self.pose, self.source.layout)
 
 
 class Joiner:
