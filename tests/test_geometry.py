@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from remend.geometry.grid import NOTHING, nearest, nearest_grid
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, take_step
-from remend.geometry.pose_graph import Link, relax
+from remend.geometry.pose_graph import Link, relaxed
 from remend.geometry.poses import displacement, inverse, moved, normalised, random_pose, rigid
 from remend.geometry.voxels import voxel_labels
 
@@ -58,15 +58,15 @@ def test_plane_steps_recover_a_planted_pose(rng):
 def test_relaxing_closes_a_loop(rng):
     points, normals = rng.normal(size=(50, 3)), normalised(rng.normal(size=(50, 3)))
     truth = np.array([random_pose(rng) for _ in range(4)])
-    poses = np.array([truth[0], *(pose @ nudge(rng) for pose in truth[1:])])
+    poses = dict(enumerate([truth[0], *(pose @ nudge(rng) for pose in truth[1:])]))
 
     def link(a, b):
         now, wanted = inverse(poses[b]) @ poses[a], inverse(truth[b]) @ truth[a]
         return Link(a, b, plane_system(moved(now, points), moved(wanted, points), normals))
 
     for _ in range(6):
-        poses = relax(poses, [link(a, (a + 1) % 4) for a in range(4)], fixed=0)
-    assert max(displacement(a, b, points) for a, b in zip(poses, truth, strict=True)) < 1e-7
+        poses = relaxed(poses, [link(a, (a + 1) % 4) for a in range(4)])
+    assert max(displacement(a, b, points) for a, b in zip(poses.values(), truth, strict=True)) < 1e-7
 
 
 def test_voxels_are_numbered_in_order_of_appearance_however_many_there_are(rng):

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import remend
-from remend.assembly.clouds import area_of
 from remend.datasets.generated import Generator
 from remend.geometry.poses import moved, random_pose
-from remend.geometry.sampling import sample_mesh
+from remend.geometry.sampling import area_of, sample_mesh
 from remend.io import write
 from remend.simulate import shapes
 from remend.simulate.rooms import random_room

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from remend.assembly.bench import bench_of
-from remend.assembly.bodies import Proposal, between, body_of
+from remend.assembly.bodies import Proposal, body_of
 from remend.assembly.clouds import cloud_of
 from remend.assembly.evidence import as_touch, measures
 from remend.assembly.fracture_surface import fracture_probability
@@ -14,6 +14,7 @@ from remend.assembly.shortlist import shortlist
 from remend.assembly.surfaces import surface_of
 from remend.assembly.tray import Tray
 from remend.geometry.neighbours import k_nearest
+from remend.geometry.pose_graph import between
 from remend.geometry.poses import displacement, inverse, moved, rigid
 from remend.geometry.shape import Shape
 

@@ -6,8 +6,9 @@ import trimesh
 
 from remend import InputError, Shape
 from remend.geometry.poses import random_pose
-from remend.io import load_all, twins, write
+from remend.io import load_all, write
 from remend.io.merging import merged
+from remend.io.tray import twins
 from remend.results.arrangement import arrange
 
 
@@ -87,11 +88,10 @@ def test_a_piece_saved_twice_is_found_in_any_format(tmp_path, lump):
     assert notices(shapes) == ["c is a copy of a.", "d is a copy of a."]
 
 
-def test_a_moved_copy_is_found_on_request_but_a_mirror_image_is_not(lump, rng):
+def test_a_moved_copy_is_found_but_a_mirror_image_is_not(lump, rng):
     first = lump()
     shapes = [first, Shape(rng.permutation(first.points)).moved(random_pose(rng)), Shape(first.points * (-1, 1, 1))]
-    assert twins(shapes) == {}
-    assert twins(shapes, any_pose=True) == {1: 0}
+    assert twins(shapes) == {1: 0}
 
 
 @pytest.mark.parametrize("factor", [1000, 25.4, 0.1, 0.001])

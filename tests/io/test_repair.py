@@ -3,7 +3,8 @@ import pytest
 import trimesh
 
 from remend import Shape
-from remend.geometry.repair import clean_mesh, distinct_rows
+from remend.geometry.grouping import distinct_rows
+from remend.geometry.repair import clean_mesh
 from remend.io.merging import merged
 
 

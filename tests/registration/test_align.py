@@ -5,9 +5,10 @@ from scipy.spatial.transform import Rotation
 import remend
 from remend.descriptors.cloud import cloud_of
 from remend.descriptors.describer import Describer
+from remend.geometry.pose_graph import between
 from remend.geometry.poses import displacement, inverse, moved, random_pose, rigid
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, between, even_information, relaxed, strain
+from remend.registration.graph import Edge, even_information, reconciled, strain
 from remend.registration.growing import grow
 from remend.registration.scan import prepare
 
@@ -74,6 +75,6 @@ def test_doubtful_edges_join_only_when_they_agree(survey):
 def test_a_loop_shares_its_misclosure(survey):
     edges = [edge(survey, 0, 1), edge(survey, 1, 2), edge(survey, 0, 2, error=rigid(None, np.array([0.03, 0, 0])))]
     layout = {k: survey.scans[k].cloud.file_from_cloud for k in range(3)}
-    layout = relaxed(layout, edges, survey.scans, level=False)
+    layout = reconciled(layout, edges, survey.scans, level=False)
     strains = [strain(each, between(layout, *each[:2]), survey.scans) * 0.06 for each in edges]
     assert strains == pytest.approx([0.01] * 3, abs=0.001)

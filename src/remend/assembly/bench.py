@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.clouds import Cloud, area_of, cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import Cloud, cloud_of, finest_spacing, working_unit
 from remend.assembly.pieces import Piece, piece_of
 from remend.geometry.poses import inverse, rescaled, rigid
+from remend.geometry.sampling import area_of
 from remend.geometry.shape import Shape
 from remend.io.textures import point_colors
 from remend.jobs.cache import Cache, Packing, digest

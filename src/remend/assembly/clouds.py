@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from remend.geometry.grouping import components, distinct_rows
 from remend.geometry.neighbours import tree_of
 from remend.geometry.orientation import noise_level, outward_normals
+from remend.geometry.points import squared_lengths
 from remend.geometry.poses import normalised
-from remend.geometry.repair import clean_mesh, components, distinct_rows
-from remend.geometry.sampling import face_vectors, sample_mesh, spacing
+from remend.geometry.repair import clean_mesh
+from remend.geometry.sampling import area_of, sample_mesh, some_of, spacing
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels
 from remend.io.textures import point_colors
@@ -19,18 +21,16 @@ from remend.io.textures import point_colors
 _TRAY_POINTS = 40_000  # working points: about 0.6% of the diagonal apart on one object
 _PIECE_POINTS = 2_200  # on average, where that makes more
 _OVERSAMPLING = 5  # cloud points for each working point, where the scan has them
-_SURVEY_POINTS = 20_000  # few enough that they lie farther apart than a scanner's noise
-_SURVEY_FACES = 200_000
-_FEWEST_SAMPLES = 100
-_POINTS_ACROSS_A_WALL = 2.0
+_FEWEST_SAMPLES = 100  # so that even a speck has neighbours to fit planes to
+_POINTS_ACROSS_A_WALL = 2.0  # with fewer, its fracture face is lost
 _FINEST_FOR_WALLS = 0.65  # of the budget's unit
 _FINEST_FOR_SCANS = 0.85  # of their spacing
-_THIN_WALL = 1.6  # units: thinner sherds are often left loose, or joined wrongly
-_OTHER_KIND = 0.4  # of the others' wall: the thinner parts of one vessel differ by less
-_MUCH_FINER = 0.8
 _ENOUGH_NORMALS = 0.95  # share of the points
 _SPECK = 0.05  # of the points of the largest connected part
-_WALL_PROBES = 32
+_GAP_FOR_SCAN, _GAP_FOR_TRAY = 3, 4  # spacings of either: points at random leave no wider hole in a surface
+_NEXT_CELL = 2.2  # cells: reaches from any point that stands for a cell to those of its neighbours
+_WALL_PROBES = 32  # only their median is used
+_WALL_RAY = 1.5  # spacings: a ray so wide seldom slips between the points of the far side
 
 _meshes_at_once = Semaphore(2)  # cleaning a large mesh takes several times its size in memory
 
@@ -67,18 +67,6 @@ def working_unit(clouds: Sequence[Cloud], finest: float) -> float:
     return float(max(unit, _FINEST_FOR_SCANS * typical([cloud.spacing for cloud in clouds])))
 
 
-def too_thin(clouds: Sequence[Cloud], unit: float) -> set[int]:
-    """The pieces whose walls `unit` hardly resolves, if they are of another kind and would get a much finer one."""
-    walls = np.array([cloud.wall for cloud in clouds])
-    unresolved = walls < _THIN_WALL * unit
-    thin = np.flatnonzero(unresolved).tolist()
-    if not 1 < len(thin) < len(clouds) or np.median(walls[unresolved]) > _OTHER_KIND * np.median(walls[~unresolved]):
-        return set()
-    theirs = [clouds[piece] for piece in thin]
-    finest = finest_spacing([sum(cloud.area for cloud in theirs) / len(theirs)] * len(clouds))
-    return set(thin) if working_unit(theirs, finest) < _MUCH_FINER * unit else set()
-
-
 def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:
     """The shape's surface as points no closer than `finest`, without specks, and with outward normals."""
     samples = _samples(shape, max(_FEWEST_SAMPLES, int((area or area_of(shape)) / finest**2)))
@@ -86,7 +74,7 @@ def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:
     centre = np.median(points, axis=0)
     points = points - centre
     step = spacing(points)
-    attached = _attached(points, max(3 * step, 4 * finest))
+    attached = _attached(points, max(_GAP_FOR_SCAN * step, _GAP_FOR_TRAY * finest))
     points = points[attached]
     normals = outward_normals(points, None if normals is None else normals[attached], step)
     colors = np.empty((0, 3), np.float32)
@@ -96,15 +84,6 @@ def cloud_of(shape: Shape, finest: float, area: float | None = None) -> Cloud:
     return Cloud(points, normals, colors, centre, step, noise_level(points, normals), _wall(points, normals, step))
 
 
-def area_of(shape: Shape) -> float:
-    if shape.faces is not None:
-        faces = shape.faces[_some(len(shape.faces), _SURVEY_FACES)]
-        return float(np.linalg.norm(face_vectors(shape.points, faces), axis=1).mean() * len(shape.faces))
-    points = shape.points[_some(len(shape.points), _SURVEY_POINTS)]
-    points = points[distinct_rows(points)[0]]
-    return len(points) * spacing(points) ** 2
-
-
 def _samples(shape: Shape, count: int) -> Shape:
     if shape.faces is not None:
         with _meshes_at_once:
@@ -112,7 +91,7 @@ def _samples(shape: Shape, count: int) -> Shape:
             assert mesh.faces is not None
             points, normals, faces = sample_mesh(mesh.points, mesh.faces, count, np.random.default_rng(0))
             return Shape(points, normals, colors=None if mesh.colors is None else mesh.colors[mesh.faces[faces, 0]])
-    chosen = _some(len(shape.points), count)
+    chosen = some_of(len(shape.points), count)
     samples = shape.with_points(chosen[distinct_rows(shape.points[chosen])[0]])
     if samples.normals is not None:
         normals = normalised(samples.normals)
@@ -122,16 +101,12 @@ def _samples(shape: Shape, count: int) -> Shape:
     return replace(samples, normals=None)
 
 
-def _some(total: int, count: int) -> np.ndarray:
-    return np.arange(total) if total <= count else np.sort(np.random.default_rng(0).choice(total, count, replace=False))
-
-
 def _attached(points: np.ndarray, gap: float) -> np.ndarray:
     """Which points belong to the piece itself and not to a speck that floats more than about `gap` away."""
     cell = voxel_labels(points, gap)[0]
     corners = np.empty((cell.max() + 1, 3))
     corners[cell] = points
-    pairs = tree_of(corners).query_pairs(2.2 * gap, output_type="ndarray")
+    pairs = tree_of(corners).query_pairs(_NEXT_CELL * gap, output_type="ndarray")
     part = components(len(corners), pairs[:, 0], pairs[:, 1])[cell]
     sizes = np.bincount(part)
     return sizes[part] > _SPECK * sizes.max()
@@ -139,9 +114,9 @@ def _attached(points: np.ndarray, gap: float) -> np.ndarray:
 
 def _wall(points: np.ndarray, normals: np.ndarray, step: float) -> float:
     """The median distance from the surface, straight inwards, to the far side."""
-    probes = _some(len(points), _WALL_PROBES)
+    probes = some_of(len(points), _WALL_PROBES)
     depth = (points[probes] * normals[probes]).sum(axis=1)[:, None] - normals[probes] @ points.T
-    squares = np.square(points).sum(axis=1)
+    squares = squared_lengths(points)
     aside = squares[probes, None] + squares - 2 * points[probes] @ points.T - depth**2
-    behind = (depth > 0) & (aside < (1.5 * step) ** 2) & (normals[probes] @ normals.T < 0)
+    behind = (depth > 0) & (aside < (_WALL_RAY * step) ** 2) & (normals[probes] @ normals.T < 0)
     return float(np.median(np.where(behind, depth, np.inf).min(axis=1)))

@@ -11,19 +11,19 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from remend.assembly.bodies import Proposal, between, body_of
+from remend.assembly.bodies import Proposal, body_of
 from remend.assembly.evidence import Touch, snugness
 from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
+from remend.assembly.proximity import Pair
 from remend.assembly.touches import clashes, overlap, touches_of
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, between
 from remend.geometry.poses import inverse
 from remend.jobs.cache import digest
 from remend.jobs.threads import in_parallel
 
-Pair = tuple[int, int]
-
 _WITNESSES = 6  # pairs that speak for a cut, and as many that speak against it
+_AFLOAT = 2.0  # weaker than any contact: a member that touches nothing still hangs in the tree
 _POSE_DECIMALS = 4  # poses come back from another run with rounding errors
 
 
@@ -74,7 +74,7 @@ def judged_cuts(pieces: Sequence[Piece], layout: Layout, verdicts: Verdicts) -> 
 def _cuts_of(members: list[int], touches: Mapping[Pair, Touch]) -> Iterator[Cut]:
     node = {member: index for index, member in enumerate(members)}
     weakness = sparse.dok_array((len(members),) * 2)
-    weakness[0, 1:] = 2.0  # a member that touches nothing still hangs in the tree
+    weakness[0, 1:] = _AFLOAT
     for (first, second), touch in touches.items():
         weakness[node[first], node[second]] = 1 / (1 + snugness(touch))
     order, parents = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(weakness.tocsr()), 0, directed=False)

@@ -10,20 +10,19 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Proposal, alone, between, body_of
+from remend.assembly.bodies import Proposal, alone, body_of
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import polished
 from remend.assembly.refining import refined
 from remend.assembly.touches import meets, touch_between
-from remend.geometry.pose_graph import Layout, unfused
+from remend.geometry.pose_graph import Layout, between, unfused
 from remend.geometry.poses import displacement, inverse, rigid
 from remend.jobs.cache import digest
 from remend.results.constraints import Constraints, Pin
 
-_SNAPPING_WIDTHS = np.array([4.0, 3.0, 3.0, 2.0, 2.0, 1.5, 1.0])
-_SNAPPING_STARTS = 60
-_SNAPPING_SITES = 500
+_SNAPPING_WIDTHS = np.array([4.0, 3.0, 3.0, 2.0, 2.0, 1.5, 1.0])  # from as wide as the grids reach
+_SNAPPING_STARTS, _SNAPPING_SITES = 60, 500  # ICP finds a fit only from within some two units
 _CLICK_TURN = 0.15  # radians about each axis, and
 _CLICK_SHIFT = 2.0  # units along it, by which three clicked points miss
 _AGREEING = 2.0  # units by which a loop of pins may fail to close
@@ -102,12 +101,7 @@ def _snapped(bench: Bench, pin: Pin) -> Pin:
     pose = bench.between_pieces(pin.second, pin.first, pin.first_from_second)
     rng = np.random.default_rng(0)
     turns, shifts = rng.normal(size=(2, _SNAPPING_STARTS, 3)) * np.linspace(0, 1, _SNAPPING_STARTS)[:, None]
-    nudges = [
-        rigid(turn, shift)
-        for turn, shift in zip(
-            Rotation.from_rotvec(_CLICK_TURN * turns).as_matrix(), _CLICK_SHIFT * shifts, strict=True
-        )
-    ]
+    nudges = list(map(rigid, Rotation.from_rotvec(_CLICK_TURN * turns).as_matrix(), _CLICK_SHIFT * shifts))
     starts = refined(source.sites, target.model, pose @ nudges, _SNAPPING_WIDTHS, _SNAPPING_SITES)
     fits = polished([Proposal(source, target, start) for start in starts])
     best = fits[Judge().score(fits).argmax()].pose

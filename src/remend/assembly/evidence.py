@@ -6,12 +6,20 @@ import numpy as np
 
 from remend.assembly.refining import CONTINUOUS, OPPOSED
 from remend.assembly.sites import Model, Sites, nearest_rim, stride_for
-from remend.geometry.compiled import add, cross, dot, helper, kernel, move, row, scale, subtract, turn, unit
+from remend.geometry.compiled import helper, kernel
 from remend.geometry.grid import NOTHING, nearest
+from remend.geometry.vectors import ZERO, add, cross, dot, move, row, scale, store, subtract, turn, unit
 
 _OVER = 1.4**2  # squared distance along the surface within which a point lies over its partner
-_TOUCHING = 1.0
-_NONE = 1e-6
+_TOUCHING = 1.0  # gap: what wear and sampling leave between true neighbours
+_NONE = 1e-6  # keeps a mean of nothing finite
+# The judges were trained on these measurements, so changing a number below means training them again.
+# Windows on (gap, twist) and on (step, gap, fold): for worn scans, for sound ones, and for exact meshes.
+_CLOSE, _CLOSER, _CLOSEST = (0.4, 0.45), (0.18, 0.25), (0.07, 0.12)
+_FLUSH, _FLUSHER = (0.5, 1.0, 0.25), (0.15, 0.5, 0.08)
+_SHALLOW, _DEEP, _DEEPEST = 0.5, 1.0, 1.7  # depths: beyond noise, beyond a rough pose, and near the grid's reach
+_DOUBLED_COSINE, _DOUBLED_ASIDE = 0.7, 0.5  # the latter is squared: the two sides of a sharp edge must not count
+_UNDER_THE_RIM = 0.5  # depth at which a rim looks for the other's fracture
 
 
 class Contact(NamedTuple):
@@ -101,21 +109,18 @@ def snugness(touch: Touch) -> float:
 @kernel
 def _measure(source: Sites, target: Model, poses: np.ndarray, most: int, table: np.ndarray) -> None:
     for k in range(len(poses)):
-        _store(table[k], 0, _contact(source, target, poses[k], most))
-        _store(table[k], _PENETRATION_COLUMN, _penetration(source, target, poses[k], most))
-        _store(table[k], _SEAM_COLUMN, _seam(source, target, poses[k], most))
+        store(table[k], _contact(source, target, poses[k], most))
+        store(table[k, _PENETRATION_COLUMN:], _penetration(source, target, poses[k], most))
+        store(table[k, _SEAM_COLUMN:], _seam(source, target, poses[k], most))
 
 
 @helper
-def _store(into: np.ndarray, first: int, values: tuple[float, ...]) -> None:
+def _within(values: tuple[float, ...], widths: tuple[float, ...]) -> float:
+    """A cheap window: 1 where all values are zero, and 0 where any is beyond twice its width."""
+    product = 1.0
     for k in range(len(values)):
-        into[first + k] = values[k]
-
-
-@helper
-def _bell(value: float, width: float) -> float:
-    """A cheap window: 1 at zero, and 0 beyond twice the width."""
-    return max(0.0, 1 - (value / (2 * width)) ** 2) ** 2
+        product *= max(0.0, 1 - (values[k] / (2 * widths[k])) ** 2) ** 2
+    return product
 
 
 @helper
@@ -143,9 +148,9 @@ def _contact(source: Sites, target: Model, pose: np.ndarray, most: int) -> Conta
         if abs(gap) < _TOUCHING:
             twist = np.sqrt(max(0.0, 2 + 2 * dot(own, other)))
             touching += 1
-            close += _bell(gap, 0.4) * _bell(twist, 0.45)
-            closer += _bell(gap, 0.18) * _bell(twist, 0.25)
-            closest += _bell(gap, 0.07) * _bell(twist, 0.12)
+            close += _within((gap, twist), _CLOSE)
+            closer += _within((gap, twist), _CLOSER)
+            closest += _within((gap, twist), _CLOSEST)
             certain += face.fractured[i] * target.face.fractured[j]
             gaps, squares, misalignment = gaps + gap, squares + gap**2, misalignment + twist**2
             own, other = turn(pose, row(face.fine_relief, i)), row(target.face.fine_relief, j)
@@ -186,10 +191,10 @@ def _penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> P
         face_near += solid.fractured[i]
         if aside < _OVER:
             inside, depths = inside + (height < 0), depths - min(height, 0.0)
-            shallow += height < -0.5
-            deep += height < -1.0
-            deepest += height < -1.7
-            doubled += (cosine > 0.7) & (abs(height) < _TOUCHING) & (aside < 0.5)
+            shallow += height < -_SHALLOW
+            deep += height < -_DEEP
+            deepest += height < -_DEEPEST
+            doubled += (cosine > _DOUBLED_COSINE) & (abs(height) < _TOUCHING) & (aside < _DOUBLED_ASIDE)
             if cosine < OPPOSED and abs(height) < _TOUCHING:
                 skin_touching += 1 - solid.fractured[i]
                 face_on_skin += solid.fractured[i] * (1 - target.solid.fractured[j])
@@ -209,7 +214,7 @@ def _penetration(source: Sites, target: Model, pose: np.ndarray, most: int) -> P
 def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
     length = flush = flusher = stranded = steps = gaps = gap_squares = folds = fold_squares = skews = 0.0
     wall_mismatch = roughness = roughness_mismatch = wall = 0.0
-    colored, color_squares, own_squares, color_gaps, own_colors = _NONE, 0.0, 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    colored, color_squares, own_squares, color_gaps, own_colors = _NONE, 0.0, 0.0, ZERO, ZERO
     rim, stride = source.rim, stride_for(len(source.rim.points), most)
     for i in range(0, len(rim.points), stride):
         point, own = move(pose, row(rim.points, i)), turn(pose, row(rim.normals, i))
@@ -222,8 +227,8 @@ def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
             if dot(own, other) > CONTINUOUS and dot(towards, back) < OPPOSED and dot(offset, along) ** 2 < _OVER:
                 step, gap, fold = dot(offset, up), dot(offset, across), dot(cross(other, own), along)
                 length += 1
-                flush += _bell(step, 0.5) * _bell(gap, 1.0) * _bell(fold, 0.25)
-                flusher += _bell(step, 0.15) * _bell(gap, 0.5) * _bell(fold, 0.08)
+                flush += _within((step, gap, fold), _FLUSH)
+                flusher += _within((step, gap, fold), _FLUSHER)
                 steps, gaps, gap_squares = steps + step**2, gaps + gap, gap_squares + gap**2
                 folds, fold_squares, skews = folds + fold, fold_squares + fold**2, skews + 2 + 2 * dot(towards, back)
                 wall += rim.wall[i]
@@ -234,12 +239,10 @@ def _seam(source: Sites, target: Model, pose: np.ndarray, most: int) -> Seam:
                 color_gap = subtract(color, row(target.rim.colors, j))
                 if not np.isnan(color_gap[0]):
                     colored, color_gaps, own_colors = colored + 1, add(color_gaps, color_gap), add(own_colors, color)
-                    color_squares, own_squares = (
-                        color_squares + dot(color_gap, color_gap),
-                        own_squares + dot(color, color),
-                    )
+                    color_squares += dot(color_gap, color_gap)
+                    own_squares += dot(color, color)
                 continue
-        under = subtract(point, scale(own, 0.5))
+        under = subtract(point, scale(own, _UNDER_THE_RIM))
         j = nearest(target.face_grid, under)
         if j != NOTHING:
             offset = subtract(under, row(target.face.points, j))

@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import Body, alone, between
+from remend.assembly.bodies import Body, alone
 from remend.assembly.cuts import Cut
 from remend.assembly.decisions import Fused
 from remend.assembly.evidence import Touch, snugness
 from remend.assembly.sliding import freedom
 from remend.assembly.touches import meets, touch_between, touches_of
 from remend.assembly.tray import Tray
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, between
 from remend.results.arrangement import Candidate, Join
 from remend.results.constraints import Constraints
 

@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import expit
 
 from remend.assembly.surfaces import Surface
-from remend.geometry.compiled import add, cross, dot, kernel, length, perpendicular, row, scale, subtract, unit
+from remend.geometry.compiled import kernel
 from remend.geometry.neighbours import k_nearest
+from remend.geometry.points import means_by
 from remend.geometry.poses import normalised
 from remend.geometry.sampling import clusters
+from remend.geometry.vectors import ZERO, add, cross, dot, length, perpendicular, row, scale, store, subtract, unit
 from remend.inference.network import load_network
 
 if TYPE_CHECKING:
@@ -17,10 +19,13 @@ if TYPE_CHECKING:
 
 NAME = "fracture_surface"
 LEVELS = 5  # each twice as coarse as the last
-NEIGHBOURS = 10
+NEIGHBOURS = 10  # a ring and a half
 _SHAPE_FEATURES = 9
 _EDGE_FEATURES = 5
 _ROUGHNESS = slice(0, 3)  # the shape features that are also given relative to the piece's median
+_CLUSTER = 1.7  # spacings of a level, which leaves about a quarter of its points
+_COPLANAR = 0.9995  # cosine: only a mesh's flat facet or a sawn face has such neighbours
+_OPPOSED = -0.5  # cosine: a neighbour on the other side of a thin wall
 
 
 class Level(NamedTuple):
@@ -44,7 +49,7 @@ def network_inputs(levels: list[Level]) -> list[np.ndarray]:
 
 
 def levels_of(surface: Surface) -> list[Level]:
-    points, normals, log_wall = surface.points, surface.normals, np.log(surface.wall)
+    points, normals, log_wall = surface.points, surface.normals, np.log(surface.wall)[:, None]
     coherence = np.ones(len(points))
     levels = []
     for level in range(LEVELS):
@@ -52,12 +57,10 @@ def levels_of(surface: Surface) -> list[Level]:
         shape, edges = _describe(points / 2**level, normals, near)
         relative = shape[:, _ROUGHNESS] - np.median(shape[:, _ROUGHNESS], axis=0)
         nodes = np.c_[shape, relative, log_wall - 2, np.log(1.0003 - coherence) / 2 + 2].astype(np.float32)
-        seeds, parents = clusters(points, normals, 1.7 * 2**level)
+        seeds, parents = clusters(points, normals, _CLUSTER * 2**level)
         levels.append(Level(nodes, edges, near, seeds, parents))
-        sums = np.column_stack([np.bincount(parents, column) for column in np.c_[points, normals, log_wall].T])
-        points, normals, log_walls = np.split(sums / np.bincount(parents)[:, None], [3, 6], axis=1)
-        coherence, log_wall = np.linalg.norm(normals, axis=1), log_walls[:, 0]
-        points, normals = points.copy(), normalised(normals)
+        points, normals, log_wall = (means_by(parents, each) for each in (points, normals, log_wall))
+        coherence, normals = np.linalg.norm(normals, axis=1), normalised(normals)
     return levels
 
 
@@ -69,7 +72,10 @@ def _build() -> "nn.Module":
 
 @kernel
 def _describe(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Roughness and curvature around each point, from a linear fit of how its normals turn; and pair features."""
+    """Roughness and curvature around each point, from a linear fit of how its normals turn; and pair features.
+
+    The factors and offsets only bring each feature to about zero mean and unit spread.
+    """
     shape = np.empty((len(points), _SHAPE_FEATURES), np.float32)
     edges = np.empty((len(points), NEIGHBOURS, _EDGE_FEATURES), np.float32)
     for i in range(len(points)):
@@ -77,15 +83,14 @@ def _describe(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> tupl
         east = perpendicular(normal)
         north = cross(normal, east)
         count, turning, bumps, coplanar, opposed = 1e-3, 0.0, 0.0, 0, 0
-        xx, xy, yy, turn_by_x, turn_by_y = 0.05, 0.0, 0.05, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+        xx, xy, yy, turn_by_x, turn_by_y = 0.05, 0.0, 0.05, ZERO, ZERO
         for k in range(NEIGHBOURS):
             offset, other = subtract(row(points, near[i, k]), row(points, i)), row(normals, near[i, k])
             turn, cosine = subtract(other, normal), dot(normal, other)
-            pair = (length(offset) - 1.5, 2 * dot(unit(offset), normal), 2 * dot(unit(offset), other), cosine - 1)
-            edges[i, k, 0], edges[i, k, 1], edges[i, k, 2], edges[i, k, 3] = pair
-            edges[i, k, 4] = np.log(length(turn) + 0.02) / 2 + 1
-            coplanar += cosine > 0.9995
-            opposed += cosine < -0.5
+            rises = 2 * dot(unit(offset), normal), 2 * dot(unit(offset), other)
+            store(edges[i, k], (length(offset) - 1.5, *rises, cosine - 1, np.log(length(turn) + 0.02) / 2 + 1))
+            coplanar += cosine > _COPLANAR
+            opposed += cosine < _OPPOSED
             if cosine > 0:
                 x, y = dot(offset, east), dot(offset, north)
                 count += 1
@@ -109,6 +114,5 @@ def _describe(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> tupl
             2 * opposed / NEIGHBOURS,
             2 * count / NEIGHBOURS - 2,
         )
-        for k in range(_SHAPE_FEATURES):
-            shape[i, k] = features[k]
+        store(shape[i], features)
     return shape, edges

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from remend.assembly.bodies import Body, Proposal, neighbours
+from remend.assembly.bodies import Body, Proposal
 from remend.assembly.pieces import Piece
+from remend.assembly.proximity import neighbours
 from remend.assembly.touches import clashes, touch_between
 from remend.geometry.pose_graph import Layout
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from remend.assembly.bodies import Body, Proposal
 from remend.assembly.evidence import measures
+from remend.assembly.sites import CLOSE_LOOK
 from remend.assembly.sliding import freedom, slack
 from remend.geometry.poses import inverse
 from remend.inference.network import load_network
@@ -19,11 +20,10 @@ if TYPE_CHECKING:
 SCORE = "join_score"
 SCREEN = "join_screen"
 MEMBERS = {SCREEN: 1, SCORE: 4}  # perceptrons
-SURE = 7.0  # log-odds
+SURE = 7.0  # log-odds: about a thousand to one
 _EVEN_SLACK = 0.75  # about where the simulated joins that pass the network are as often wrong as right
-_ODDS_FOR_SLACK = 25.0
-_GLANCE_SITES = 250
-_SITES = 2500
+_ODDS_FOR_SLACK = 25.0  # log-odds for each unit less: a slack of 0.45 still allows a sure join
+_GLANCE_SITES = 250  # enough to tell contact from none
 _TARGET_SITES = 12_000  # only a small part of a large target is near the join
 
 
@@ -58,7 +58,7 @@ def glances(source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
 
 def evidence_for(source: Body, target: Body, pose: np.ndarray) -> np.ndarray:
     """The score's input: each measurement is taken from the source, and again from the target."""
-    forth = measures(source.sites, target.model, pose[None], _SITES)[0]
+    forth = measures(source.sites, target.model, pose[None], CLOSE_LOOK)[0]
     back = measures(target.sites, source.model, inverse(pose)[None], _TARGET_SITES)[0]
     parts = forth, back, freedom(source, target, pose), _setting(source), _setting(target)
     return np.concatenate(parts, dtype=np.float32)

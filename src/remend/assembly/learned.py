@@ -9,9 +9,8 @@ from scipy.sparse import csgraph
 
 from remend.assembly.findings import CANDIDATES, Findings, all_loose, confidence_of
 from remend.errors import InputError
-from remend.geometry.pose_graph import Layout, unfused
-from remend.geometry.poses import inverse
-from remend.geometry.repair import distinct_rows
+from remend.geometry.grouping import distinct_rows
+from remend.geometry.pose_graph import Layout, between, unfused
 from remend.geometry.sampling import sample_mesh
 from remend.geometry.shape import Shape
 from remend.phformer.joining import Effort, Joiner, Offer
@@ -19,10 +18,14 @@ from remend.phformer.published import POINTS, published_guess
 from remend.phformer.tray import Networks, SparseTray
 from remend.results.arrangement import Candidate, Join
 
-MOST_PIECES = 200
-QUICK, THOROUGH = Effort(seeds=40, fitted=10), Effort(seeds=150, fitted=48)
+MOST_PIECES = 200  # time and memory grow with its square
+QUICK, THOROUGH = (
+    Effort(seeds=40, fitted=10),
+    Effort(seeds=150, fitted=48),
+)  # phformer-dip alone, and the default method
 
-_SURE_ENOUGH = 3.0  # log-odds
+_SURE_ENOUGH = 3.0  # log-odds: of simulated joins above it, under 1% are wrong
+_ADJACENT = 0.5  # probability
 _SPARSE_POINTS = 2500  # of the largest piece: beyond this, the networks would see too small a share of the scan
 _OVERSAMPLING = 4  # of a mesh, whose samples are spread more evenly than the networks expect
 
@@ -55,12 +58,33 @@ def in_one_pass(shapes: Sequence[Shape], weights: Path | None, device: str) -> F
     tree = csgraph.minimum_spanning_tree(2 - adjacency).toarray() > 0
     joins = [
         Join((shapes[first].name, shapes[second].name), 0.0, False, {"adjacency": float(adjacency[first, second])})
-        for first, second in np.argwhere(np.triu((adjacency > 0.5) | tree | tree.T, 1))
+        for first, second in np.argwhere(np.triu((adjacency > _ADJACENT) | tree | tree.T, 1))
     ]
     return Findings([dict(enumerate(poses))], joins, [])
 
 
-class Continuation:
+def by_matching(shapes: Sequence[Shape], networks: Networks) -> Findings:
+    """phformer-dip's own answer: a pose for every piece, and no join verified."""
+    return _continued(shapes, all_loose(range(len(shapes))), networks, QUICK, verifying=False, best_guess=True)
+
+
+def on_sparse(shapes: Sequence[Shape], pinned: Findings, networks: Networks, best_guess: bool) -> Findings:
+    return _continued(shapes, pinned, networks, THOROUGH, verifying=True, best_guess=best_guess)
+
+
+def with_best_guess(shapes: Sequence[Shape], found: Findings, networks: Networks) -> Findings:
+    return _continued(shapes, found, networks, THOROUGH, verifying=False, best_guess=True)
+
+
+def _continued(
+    shapes: Sequence[Shape], found: Findings, networks: Networks, effort: Effort, *, verifying: bool, best_guess: bool
+) -> Findings:
+    if len(found.groups) < 2:
+        return found
+    return _Continuation(shapes, found, networks).findings(effort, verifying=verifying, best_guess=best_guess)
+
+
+class _Continuation:
     """Joins the groups of `found` to each other, as rigid wholes. Forbidden pairs never meet."""
 
     def __init__(self, shapes: Sequence[Shape], found: Findings, networks: Networks) -> None:
@@ -118,7 +142,7 @@ class Continuation:
                     self._contacts(offer, layout).items(), key=lambda item: item[1].get("seam_length", 0)
                 )
                 other, files = sum(pair) - loose, self.tray.in_files(layout)
-                pose = inverse(files[loose]) @ files[other]
+                pose = between(files, other, loose)
                 candidates.append(
                     Candidate((self.names[loose], self.names[other]), pose, confidence_of(offer.log_odds), evidence)
                 )

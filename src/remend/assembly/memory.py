@@ -9,13 +9,13 @@ import numpy as np
 
 from remend.assembly.bench import Bench
 from remend.assembly.decisions import Fused
-from remend.assembly.tray import Candidate, Tray
+from remend.assembly.tray import Lead, Tray
 from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import inverse
 from remend.jobs.cache import Cache, digest
 
 _PLACE = np.dtype([("key", np.int64), ("group", np.int64), ("group_from_file", float, (4, 4))])
-_CANDIDATE = np.dtype([("log_odds", float), ("source", np.int64), ("target", np.int64), ("pose", float, (4, 4))])
+_LEAD = np.dtype([("log_odds", float), ("source", np.int64), ("target", np.int64), ("pose", float, (4, 4))])
 _VERDICT = np.dtype([("key", np.int64), ("log_odds", float)])
 
 
@@ -25,22 +25,22 @@ def remember(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
         for body in tray.bodies
         for piece, pose in fused.unfused(body.layout).items()
     ]
-    candidates = [(odds, tray.keys[source], tray.keys[target], pose) for odds, source, target, pose in tray.candidates]
+    leads = [(odds, tray.keys[source], tray.keys[target], pose) for odds, source, target, pose in tray.leads]
     explored = np.array(list(tray.explored), np.int64)
     verdicts = np.array(list(tray.verdicts.given.items()), _VERDICT)
-    cache.store(_key(bench), [np.array(places, _PLACE), np.array(candidates, _CANDIDATE), explored, verdicts])
+    cache.store(_key(bench), [np.array(places, _PLACE), np.array(leads, _LEAD), explored, verdicts])
 
 
 def recall(cache: Cache, bench: Bench, fused: Fused, tray: Tray) -> None:
     if not (remembered := cache.load(_key(bench))):
         return
-    places, candidates, explored, verdicts = remembered
+    places, leads, explored, verdicts = remembered
     tray.verdicts.earlier = dict(verdicts.tolist())
     index = {key: piece for piece, key in enumerate(tray.keys)}
     tray.explored.update(map(tuple, explored.tolist()))
     tray.offer(
-        Candidate(odds, index[source], index[target], pose)
-        for odds, source, target, pose in candidates.tolist()
+        Lead(odds, index[source], index[target], pose)
+        for odds, source, target, pose in leads.tolist()
         if source in index and target in index
     )
     tray.adopt(_layouts(bench, fused, {int(place["key"]): place for place in places}))

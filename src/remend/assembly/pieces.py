@@ -13,17 +13,21 @@ from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.rims import rim_of
 from remend.assembly.sites import Face, Model, Rim, Sites, Solid, model_of
 from remend.assembly.surfaces import Surface, surface_of
-from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import kernel
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
+from remend.geometry.points import squared_lengths
 from remend.geometry.tables import selected
+from remend.geometry.vectors import ZERO, add, dot, row, scale, set_row, subtract, unit
 from remend.jobs.cache import digest
 
 _MAYBE_FRACTURED = 0.15  # a missed fracture cannot be matched at all, while a false one only costs time
-_FINE_RELIEF = 2.2
-_COARSE_RELIEF = 5.0
+_FINE_RELIEF, _COARSE_RELIEF = 2.2, 5.0  # radii: the least that a unit resolves, and the most that a narrow face holds
+_SAME_FACE = 0.3  # cosine below which a neighbour is around an edge
+_MOST_NEAR = 1024  # sites: more than the coarse radius holds
+_PROBE_STRIDE = 4  # even the slightest contact has several times as many sites within reach
 _COLOR_INSET = 2.0  # from the rim, clear of chips and of the pale fracture
-_COLOR_SAMPLES = 4
-_KEY_STRIDE = 50
+_COLOR_SAMPLES = 4  # averaged, against a camera's noise
+_KEY_STRIDE = 50  # a few points tell pieces apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,11 @@ class Piece:
 
     @cached_property
     def radius(self) -> float:
-        return float(np.linalg.norm(self.sites.solid.points, axis=1).max())
+        return float(np.sqrt(squared_lengths(self.sites.solid.points).max()))
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        return self.sites.solid.points[::_PROBE_STRIDE].copy()
 
     @cached_property
     def key(self) -> int:
@@ -68,7 +76,7 @@ def piece_of(
 
 def _face_of(solid: Solid) -> Face:
     face = selected(solid, solid.fractured > _MAYBE_FRACTURED)
-    near = np.empty(1024, np.int32)
+    near = np.empty(_MOST_NEAR, np.int32)
     fine, coarse = (_mean_normals(face, balls(face.points, radius), near) for radius in (_FINE_RELIEF, _COARSE_RELIEF))
     return Face(*face, face.normals - fine, fine - coarse)
 
@@ -77,10 +85,10 @@ def _face_of(solid: Solid) -> Face:
 def _mean_normals(face: Solid, index: Balls, near: np.ndarray) -> np.ndarray:
     means = np.empty(face.normals.shape)
     for i in range(len(means)):
-        total = (0.0, 0.0, 0.0)
+        total = ZERO
         for k in range(gather(index, row(face.points, i), near)):
             offset, normal = subtract(row(face.points, near[k]), row(face.points, i)), row(face.normals, near[k])
-            alike = max(0.0, dot(normal, row(face.normals, i)) - 0.3)
+            alike = max(0.0, dot(normal, row(face.normals, i)) - _SAME_FACE)
             total = add(
                 total, scale(normal, alike * face.fractured[near[k]] * (1 - dot(offset, offset) / index.radius**2))
             )

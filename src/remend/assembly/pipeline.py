@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from remend.assembly import learned
-from remend.assembly.findings import all_loose, doubts_about
-from remend.assembly.geometric import by_geometry, only_pinned
-from remend.assembly.template import apart_from
+from remend.assembly.findings import Findings, doubts_about
+from remend.assembly.geometric import Job, by_geometry, only_pinned
+from remend.assembly.template import Template, apart_from
 from remend.errors import InputError
-from remend.io import Source, load, load_all
+from remend.io import Source, load
+from remend.io.loading import load_tray
 from remend.io.output import StrPath
 from remend.jobs.cache import Cache
 from remend.jobs.cluster import on_cluster
@@ -62,41 +63,46 @@ def assemble(
     """
     own_weights = None if weights is None else Path(weights)
     _check_options(method, best_guess, constraints is not None, template is not None, mirror, own_weights)
-    reference = None if template is None else load(template)
-    inputs = load_all(pieces) if reference is None else apart_from(reference, load_all(pieces))
-    names = [shape.name for shape in inputs]
-    decided = Constraints() if constraints is None else read_constraints(constraints, names)
+    guide = None if template is None else Template(load(template), mirror)
+    job = _job_of(pieces, constraints, guide)
     if method in _BY_NETWORK or best_guess:
-        learned.check_count(inputs)
-    networks = None
-    if method != "phformer" and (own_weights or device != "cpu"):
-        networks = Networks.load(own_weights, device)  # so that a fault shows before the work starts
+        learned.check_count(job.inputs)
 
-    sparse = method == "default" and reference is None and learned.is_sparse(inputs)
     if method == "phformer":
-        found = learned.in_one_pass(inputs, own_weights, device)
+        found = learned.in_one_pass(job.inputs, own_weights, device)
     elif method == "phformer-dip":
-        found = all_loose(range(len(inputs)))
-    elif sparse:
-        found = only_pinned(inputs, decided)
+        found = learned.by_matching(job.inputs, Networks.load(own_weights, device))
+    elif method == "default" and guide is None and learned.is_sparse(job.inputs):
+        found = learned.on_sparse(job.inputs, only_pinned(job), Networks.load(own_weights, device), best_guess)
     else:
+        given = best_guess or own_weights or device != "cpu"
+        networks = Networks.load(own_weights, device) if given else None  # a fault shows before the work starts
         with on_cluster(scheduler):
-            found = by_geometry(inputs, decided, reference, mirror, Cache(None if cache is None else Path(cache)))
+            found = by_geometry(job, Cache(None if cache is None else Path(cache)), guide)
+        if best_guess and networks:
+            found = learned.with_best_guess(job.inputs, found, networks)
+    return _arranged(job, found, unit, {"method": method, "best_guess": best_guess})
 
-    guessing = best_guess or method == "phformer-dip"
-    if len(found.groups) > 1 and (sparse or guessing):
-        effort = learned.QUICK if method == "phformer-dip" else learned.THOROUGH
-        continuation = learned.Continuation(inputs, found, networks or Networks.load())
-        found = continuation.findings(effort, verifying=sparse, best_guess=guessing)
+
+def _job_of(pieces: Source | Iterable[Source], constraints: StrPath | None, guide: Template | None) -> Job:
+    shapes, originals = load_tray(pieces)
+    inputs = apart_from(guide.reference, shapes) if guide else shapes
+    names = [shape.name for shape in inputs]
+    copies = {k for k, name in enumerate(names) if name in originals and originals[name] in names}
+    return Job(inputs, copies, Constraints() if constraints is None else read_constraints(constraints, names))
+
+
+def _arranged(job: Job, found: Findings, unit: str | None, settings: dict[str, Any]) -> Arrangement:
+    doubts = doubts_about(found.joins, job.decided, [shape.name for shape in job.inputs])
     return arrange(
-        inputs,
+        job.inputs,
         (layout.items() for layout in found.groups),
         found.joins,
         unit=unit,
-        settings={"method": method, "best_guess": best_guess},
+        settings=settings,
         candidates=found.candidates,
         constraints=found.constraints,
-        contradictions=[*found.contradictions, *doubts_about(found.joins, decided, names)],
+        contradictions=[*found.contradictions, *doubts],
     )
 
 

@@ -6,24 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.assembly.bench import Bench
-from remend.assembly.bodies import between, relaxed, seam_links
-from remend.assembly.refining import OPPOSED
-from remend.assembly.sites import Model
-from remend.assembly.touches import touches_of
-from remend.geometry.compiled import dot, kernel, move, row, subtract, turn, unit
+from remend.assembly.proximity import Pair, neighbours
+from remend.assembly.refining import DAMPING, OPPOSED
+from remend.assembly.settling import seam_links
+from remend.assembly.sites import LIKELY, Model
+from remend.geometry.compiled import kernel
 from remend.geometry.grid import NOTHING, nearest
+from remend.geometry.grouping import components
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
 from remend.geometry.neighbours import tree_of
-from remend.geometry.pose_graph import Layout, Link
+from remend.geometry.pose_graph import Layout, Link, between, relaxed
 from remend.geometry.poses import displacement, moved, rigid
-from remend.geometry.repair import components
+from remend.geometry.vectors import dot, move, row, subtract, turn, unit
 from remend.jobs.cache import Cache, digest
 from remend.jobs.threads import in_parallel
 
-_WIDTHS = (0.4, 0.3, 0.3)
+_WIDTHS = (0.4, 0.3, 0.3)  # of the robust kernel: the search has left the poses right to less than this
 _PROBES = 20_000  # of a piece's fracture points are matched against all of its neighbours'
-_PAIR_PROBES = 600
-_REACH = 1.5
+_PAIR_PROBES = 600  # of those, for one neighbour: their noise then averages out to a twenty-fifth
+_REACH = 1.5  # units: a point with no partner so near lies over a hole or a chip
 _FINER = 1.5  # times the points of its cloud, from which a scan's own points are worth using
 _VOTE = 2  # so that the full scans outvote the thinned ones
 _UNMOVED, _STRIDE = 1.0, 100  # units between two poses that polish to the same; and between the points that show it
@@ -58,7 +59,7 @@ class _Detail:
 
 def polished_layout(bench: Bench, layout: Layout, cache: Cache) -> Layout:
     """The polish that these pieces got last time, if they still lie about so, and otherwise a new one."""
-    pairs, members = list(touches_of(bench.pieces, layout)), sorted(layout, key=lambda piece: bench.pieces[piece].key)
+    pairs, members = neighbours(bench.pieces, layout), sorted(layout, key=lambda piece: bench.pieces[piece].key)
     key = digest("polished", [bench.pieces[piece].key for piece in members])
     if (kept := cache.load(key)) and pairs:
         earlier = dict(zip(members, kept[0], strict=True))
@@ -76,11 +77,11 @@ def polished_layout(bench: Bench, layout: Layout, cache: Cache) -> Layout:
     return layout
 
 
-def _polished(bench: Bench, layout: Layout, pairs: list[tuple[int, int]]) -> Layout:
+def _polished(bench: Bench, layout: Layout, pairs: list[Pair]) -> Layout:
     """Seams still count as they did, since they alone hold a thin wall."""
     details = dict(zip(layout, in_parallel(partial(_Detail, bench), layout), strict=True))
 
-    def link(pair: tuple[int, int], width: float) -> Link:
+    def link(pair: Pair, width: float) -> Link:
         source, target, pose = details[pair[0]], details[pair[1]], between(layout, *pair)
         against = np.flatnonzero(_on_fracture(source.probes.points, pose, bench.pieces[pair[1]].model))
         stride = len(against) // _PAIR_PROBES + 1
@@ -91,8 +92,8 @@ def _polished(bench: Bench, layout: Layout, pairs: list[tuple[int, int]]) -> Lay
         return Link(*pair, _VOTE * stride * source.probe_area * system)
 
     for width in _WIDTHS:
-        links = in_parallel(partial(link, width=width), pairs, batch=4)
-        layout = relaxed(layout, links + seam_links(bench.pieces, layout, pairs, width))
+        links = in_parallel(partial(link, width=width), pairs)
+        layout = relaxed(layout, links + seam_links(bench.pieces, layout, pairs, width), damping=DAMPING)
     return layout
 
 
@@ -101,18 +102,15 @@ def _on_fracture(points: np.ndarray, pose: np.ndarray, model: Model) -> np.ndarr
     found = np.empty(len(points), np.bool_)
     for i in range(len(points)):
         j = nearest(model.solid_grid, move(pose, row(points, i)))
-        found[i] = j != NOTHING and model.solid.fractured[j] > 0.5
+        found[i] = j != NOTHING and model.solid.fractured[j] > LIKELY
     return found
 
 
 @kernel
 def _accumulate(source: _Points, target: _Points, pose: np.ndarray, width: float, system: np.ndarray) -> None:
     for i in range(len(source.points)):
-        point, own, other = (
-            move(pose, row(source.points, i)),
-            turn(pose, row(source.normals, i)),
-            row(target.normals, i),
-        )
+        point = move(pose, row(source.points, i))
+        own, other = turn(pose, row(source.normals, i)), row(target.normals, i)
         if dot(own, other) < OPPOSED:
             normal = unit(subtract(other, own))
             gap = dot(subtract(point, row(target.points, i)), normal)

@@ -9,14 +9,18 @@ from remend.assembly.bodies import Body, Proposal
 from remend.assembly.join_score import Judge
 from remend.assembly.refining import refined
 from remend.assembly.voting import Cue, bases_of, mating, pairs_of, poses_from, vote
+from remend.geometry.points import strided
 
 _STEPS = (1.4, 2.2, 3.5, 5.5)  # between voting sites; few, so that a target's tables serve many sources
+# Widths of the robust kernel, and sites. A vote is right to about two units, and only finalists need to be exact.
 _ROUGH_WIDTHS = np.array([2.0, 1.5, 1.0, 0.7, 0.5])
 _FINE_WIDTHS = np.array([1.0, 0.7, 0.5, 0.5, 0.4, 0.4, 0.35, 0.35])
 _ROUGH_SITES = 250
 _FINE_SITES = 1000
 _SAME_POSE = 1.5  # root mean square distance between where two poses put the source
-_FEWEST_SITES = 4
+_POSE_PROBES = 8  # enough to tell two poses apart
+_FEWEST_SITES = 4  # with fewer, votes cannot agree
+_RIM_STEP = 1.5  # times what `Effort.sites` would give: pairs on a rim reach farther, so each site has more
 
 
 class Effort(NamedTuple):
@@ -56,8 +60,8 @@ def distinct(proposals: Sequence[Proposal], most: int) -> list[int]:
 
 
 def _distinct(source: Body, targets: np.ndarray, poses: np.ndarray, most: int) -> list[int]:
-    points = source.sites.solid.points
-    probes = points[:: len(points) // 8 + 1]
+    """Unlike `poses.distinct`, it compares only with the few that it keeps, since there are thousands."""
+    probes = strided(source.sites.solid.points, _POSE_PROBES)
     places = (poses[:, :3] @ np.c_[probes, np.ones(len(probes))].T).reshape(len(poses), 3 * len(probes))
     fresh = np.ones(len(poses), bool)
     kept: list[int] = []
@@ -69,10 +73,7 @@ def _distinct(source: Body, targets: np.ndarray, poses: np.ndarray, most: int) -
 
 
 def _voted(source: Body, targets: Sequence[Body], cue: Cue, effort: Effort, rng: np.random.Generator) -> _Poses:
-    wanted = (
-        np.sqrt(source.open_area / effort.sites) if cue == "face" else 1.5 * len(source.sites.rim.points) / effort.sites
-    )
-    step = min(_STEPS, key=lambda step: abs(np.log(step / max(wanted, 1))))
+    step = _step_for(source, cue, effort.sites)
     frames = mating(source.frames(cue, step))
     if len(frames.points) < _FEWEST_SITES:
         return _Poses(np.empty(0, np.intp), np.empty((0, 4, 4)))
@@ -86,6 +87,11 @@ def _voted(source: Body, targets: Sequence[Body], cue: Cue, effort: Effort, rng:
     owners = columns // effort.peaks
     bases = np.array([tables[owner].bases[site] for owner, site in zip(owners, sites[rows, columns], strict=True)])
     return _Poses(owners, poses_from(bases_of(frames)[references[rows]], bases.reshape(-1, 4, 4), spins[rows, columns]))
+
+
+def _step_for(source: Body, cue: Cue, sites: int) -> float:
+    wanted = np.sqrt(source.open_area / sites) if cue == "face" else _RIM_STEP * len(source.sites.rim.points) / sites
+    return min(_STEPS, key=lambda step: abs(np.log(step / max(wanted, 1))))
 
 
 def _screened(source: Body, targets: Sequence[Body], found: _Poses, judge: Judge, keep: int) -> _Poses:

@@ -3,19 +3,21 @@
 import numpy as np
 
 from remend.assembly.sites import Model, Sites, nearest_rim, stride_for
-from remend.geometry.compiled import Vector, add, cross, dot, helper, kernel, move, row, subtract, turn, unit
+from remend.geometry.compiled import helper, kernel
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import SYSTEM_SHAPE, add_equation, add_plane, clear, robust_weight, take_step
+from remend.geometry.vectors import ZERO, Vector, add, cross, dot, move, origin_of, row, scale, subtract, turn, unit
 
 OPPOSED = -0.4  # cosine below which two faces, or two rims, face each other
 CONTINUOUS = 0.75  # cosine above which two skins may be one surface
 
 _ASIDE = 1.6  # units along the surface at which a partner counts for a quarter
 _SMOOTH_SKIN = 0.15  # summed roughness, in radians, at which a seam counts for half
-_STEP_WEIGHT = 2.0
+_STEP_WEIGHT = 2.0  # the skin is the best-scanned surface, and it does not crumble
 _GAP_WEIGHT = 0.3  # wear and chips move a rim back, so the gap across a seam says least
 _FOLD_LEVER = 4.0  # units: a fold of one radian weighs as a step of this height
-_DAMPING = 0.05
+_GAP_SLACK, _STEP_SLACK, _FOLD_SLACK = 1.0, 0.2, 0.3  # units by which a traced rim errs, even at the true pose
+DAMPING = 0.05  # a fraction of one site's weight: it only holds what no surface does
 
 
 def refined(source: Sites, target: Model, poses: np.ndarray, widths: np.ndarray, most: int) -> np.ndarray:
@@ -28,7 +30,7 @@ def refined(source: Sites, target: Model, poses: np.ndarray, widths: np.ndarray,
 def equations(source: Sites, target: Model, pose: np.ndarray, width: float, most: int) -> np.ndarray:
     """The normal equations at `pose`, about the target's origin."""
     system = np.zeros(SYSTEM_SHAPE)
-    _accumulate(source, target, pose, (0.0, 0.0, 0.0), width, most, system)
+    _accumulate(source, target, pose, ZERO, width, most, system)
     return system
 
 
@@ -38,10 +40,10 @@ def _descend(
 ) -> None:
     for pose in poses:
         for width in widths:
-            pivot = (pose[0, 3], pose[1, 3], pose[2, 3])
+            pivot = origin_of(pose)
             clear(system)
             _accumulate(source, target, pose, pivot, width, most, system)
-            take_step(system, pose, pivot, _DAMPING)
+            take_step(system, pose, pivot, DAMPING)
 
 
 @kernel
@@ -103,10 +105,9 @@ def _add_seam(
         up, across = unit(add(own, other)), unit(subtract(back, towards))
         offset, arm, along = subtract(point, row(target.rim.points, j)), subtract(point, pivot), cross(up, across)
         step, gap, fold = dot(offset, up), dot(offset, across), _FOLD_LEVER * dot(cross(other, own), along)
-        weight = stride * robust_weight(gap, width + 1) * robust_weight(step, width + 0.2)
+        weight = stride * robust_weight(gap, width + _GAP_SLACK) * robust_weight(step, width + _STEP_SLACK)
         weight *= robust_weight(dot(offset, along), _ASIDE + width)
         add_plane(system, arm, across, gap, _GAP_WEIGHT * weight)
         weight /= 1 + ((source.rim.roughness[i] + target.rim.roughness[j]) / _SMOOTH_SKIN) ** 2
         add_plane(system, arm, up, step, _STEP_WEIGHT * weight)
-        lever = (_FOLD_LEVER * along[0], _FOLD_LEVER * along[1], _FOLD_LEVER * along[2])
-        add_equation(system, lever, (0.0, 0.0, 0.0), fold, weight * robust_weight(fold, width + 0.3))
+        add_equation(system, scale(along, _FOLD_LEVER), ZERO, fold, weight * robust_weight(fold, width + _FOLD_SLACK))

@@ -19,8 +19,8 @@ STAGES = (
     Stage(Effort(sites=500, references=100, peaks=6, finalists=16), 40, 3.0),
     Stage(Effort(sites=150, references=150, peaks=16, finalists=32), 40, 1.5),
 )
-_COAXED_BAR = 4.0
-_MOST_PASSES = 4
+_COAXED_BAR = 4.0  # as in the first stage: members that are free to settle make any join look better
+_MOST_PASSES = 4  # of undoing and searching again, which might otherwise go round in circles
 
 
 def search(tray: Tray, on_progress: Callable[[Tray], None] = lambda _: None) -> None:

@@ -8,11 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.assembly.surfaces import solid_grid
-from remend.geometry.compiled import Vector, add, helper, scale
+from remend.geometry.compiled import helper
 from remend.geometry.grid import NearestGrid, nearest, nearest_grid
+from remend.geometry.vectors import Vector, add, scale
 
 # Rims are looked up this far above the skin, so that the two rims of a thin wall cannot be confused.
 _RIM_LIFT = 1.5
+# Each grid's cell and reach. Faces are finest, since gaps are measured there; rims reach farthest, since they wear.
+_FACE_GRID, _RIM_GRID = (0.75, 3.0), (1.0, 4.0)
+LIKELY = 0.5  # the probability from which a site counts as fracture, where it must be one or the other
+CLOSE_LOOK = 2500  # sites of each kind for a verdict: all of a typical piece
 
 
 class Solid(NamedTuple):
@@ -21,6 +26,10 @@ class Solid(NamedTuple):
     points: np.ndarray
     normals: np.ndarray
     fractured: np.ndarray  # probability
+
+    @property
+    def broken(self) -> np.ndarray:
+        return self.fractured > LIKELY
 
 
 class Face(NamedTuple):
@@ -68,7 +77,11 @@ class Model(NamedTuple):
 
 def model_of(sites: Sites) -> Model:
     lifted = sites.rim.points + _RIM_LIFT * sites.rim.normals
-    grids = solid_grid(sites.solid.points), nearest_grid(sites.face.points, 0.75, 3.0), nearest_grid(lifted, 1.0, 4.0)
+    grids = (
+        solid_grid(sites.solid.points),
+        nearest_grid(sites.face.points, *_FACE_GRID),
+        nearest_grid(lifted, *_RIM_GRID),
+    )
     return Model(*sites, *grids)
 
 

@@ -5,18 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.assembly.clouds import Cloud
-from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import kernel
 from remend.geometry.grid import NOTHING, NearestGrid, nearest, nearest_grid
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.sampling import SAME_SIDE, thin
+from remend.geometry.vectors import add, dot, row, scale, set_row, subtract, unit
 
 THICK = 16.0  # units: walls are measured up to this
 
 _DISC = 0.8  # units between kept points, which leaves about one for each square unit
-_NORMAL_WINDOW = 0.75
-_WIDEST_WINDOW = 2.2
+_NORMAL_WINDOW = 0.75  # units: normals are kept sharp, since they carry the relief
+_WIDEST_WINDOW = 2.2  # units: any wider, and a thin wall's fracture face is smoothed away
 _TOLERATED_NOISE = 0.07  # units: smoothing any further costs more relief than it removes noise
-_REACH = 2.5
+_FAR_SIDE = -0.3  # cosine: a surface that is turned further away ends a wall
+_THINNEST = 0.3  # units: keeps the logarithm of a wall finite
+SOLID_REACH = 2.5  # units: deeper than any overlap that noise or a rough pose explains
 
 
 class Surface(NamedTuple):
@@ -40,7 +43,7 @@ def surface_of(cloud: Cloud, working_unit: float) -> Surface:
 
 def solid_grid(points: np.ndarray) -> NearestGrid:
     """The index of a whole surface, for telling inside from outside near it."""
-    return nearest_grid(points, 1.0, _REACH)
+    return nearest_grid(points, 1.0, SOLID_REACH)
 
 
 @kernel
@@ -74,9 +77,9 @@ def _walls(points: np.ndarray, normals: np.ndarray, grid: NearestGrid) -> np.nda
         for depth in range(1, int(THICK)):
             probe = subtract(point, scale(normal, depth))
             far = nearest(grid, probe)
-            if far != NOTHING and dot(normal, row(normals, far)) < -0.3:
+            if far != NOTHING and dot(normal, row(normals, far)) < _FAR_SIDE:
                 beyond = dot(subtract(probe, row(points, far)), row(normals, far))
                 if beyond > -1:
-                    walls[i] = min(THICK, max(0.3, depth + beyond / dot(normal, row(normals, far))))
+                    walls[i] = min(THICK, max(_THINNEST, depth + beyond / dot(normal, row(normals, far))))
                     break
     return walls

@@ -8,32 +8,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, neighbours, settled
+from remend.assembly.bodies import Body
 from remend.assembly.clouds import cloud_of
 from remend.assembly.evidence import as_touch, measures
 from remend.assembly.join_score import Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import Effort, propose
+from remend.assembly.proximity import neighbours
+from remend.assembly.settling import settled
 from remend.assembly.sites import Face, Rim, Sites, Solid, model_of
 from remend.assembly.surfaces import surface_of
 from remend.assembly.touches import touch_between
 from remend.assembly.tray import Tray
 from remend.errors import InputError
+from remend.geometry.points import centre_of
 from remend.geometry.pose_graph import Layout
 from remend.geometry.poses import displacement, rigid
 from remend.geometry.shape import Shape
 from remend.geometry.tables import selected
 from remend.jobs.threads import in_parallel
 
-_EFFORT = Effort(sites=300, references=80, peaks=3, finalists=24)
+_EFFORT = Effort(
+    sites=300, references=80, peaks=3, finalists=24
+)  # many finalists, since a skin has many places that nearly fit
 _SMALLER, _LARGER = 2, 6  # how many times smaller than one piece, or larger than all, a reference may be
 _SAMPLING = 0.5  # units between samples of the reference
-_SITES = 1000
+_SITES = 1000  # of a skin, to measure its fit
 _LEAST_SKIN = 50  # square units
 _COVERED = 0.4  # of the skin: a reference may lack the inner side of a wall
 _ELSEWHERE = 5.0  # units between two places that are rivals, and
 _RIVAL = 0.75  # how well the worse may fit, relative to the better, before neither is trusted
 _OVERLAP = 0.1  # of the smaller piece's surface: a reference is never exact, so neighbours overlap a little
+
+
+class Template(NamedTuple):
+    reference: Shape
+    mirrored: bool
 
 
 class _Place(NamedTuple):
@@ -60,10 +70,10 @@ def apart_from(reference: Shape, inputs: Sequence[Shape]) -> list[Shape]:
     return pieces
 
 
-def guided(tray: Tray, reference: Shape, mirrored: bool, unit: float) -> list[Layout]:
+def guided(tray: Tray, template: Template, unit: float) -> list[Layout]:
     """The tray's layouts, where all that have one clear place on the reference are put together there."""
-    cloud = cloud_of(reference, _SAMPLING * unit)
-    flip = [-1 if mirrored else 1, 1, 1]
+    cloud = cloud_of(template.reference, _SAMPLING * unit)
+    flip = [-1 if template.mirrored else 1, 1, 1]
     surface = surface_of(cloud._replace(points=cloud.points * flip, normals=cloud.normals * flip), unit)
     mould = _as_body(surface.points, -surface.normals)
     places = in_parallel(lambda body: _place(body, mould), tray.bodies, label="Following the template")
@@ -82,10 +92,10 @@ def _as_body(points: np.ndarray, normals: np.ndarray) -> Body:
 
 
 def _place(body: Body, mould: Body) -> _Place | None:
-    points, normals, _ = selected(body.sites.solid, body.sites.solid.fractured < 0.5)
+    points, normals, _ = selected(body.sites.solid, ~body.sites.solid.broken)
     if len(points) < _LEAST_SKIN:
         return None
-    centre = points.mean(axis=0)
+    centre = centre_of(points)
     skin, judge = _as_body(points - centre, normals), _ByFit()
     poses = np.array([found.pose for found in propose(skin, [mould], _EFFORT, judge, np.random.default_rng(0))])
     if not len(poses):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from remend.assembly.bodies import PAIRS_AT_ONCE, between, neighbours
 from remend.assembly.evidence import Touch, as_touch, measures
 from remend.assembly.pieces import Piece
-from remend.geometry.pose_graph import Layout
+from remend.assembly.proximity import Pair, neighbours
+from remend.assembly.sites import CLOSE_LOOK
+from remend.geometry.pose_graph import Layout, between
 from remend.jobs.threads import in_parallel
 
-_SITES = 2500
 _LEAST_CONTACT = 4.0  # square units, or units of seam: less is a corner that merely touches
 _STRAY_OVERLAP = 4.0  # square units that noise puts inside a true neighbour, and
 _OVERLAP_SHARE = 0.03  # their further share of the contact
@@ -16,7 +16,7 @@ _OVERLAP_SHARE = 0.03  # their further share of the contact
 
 def touch_between(pieces: Sequence[Piece], layout: Layout, first: int, second: int) -> Touch:
     pose = between(layout, first, second)
-    return as_touch(measures(pieces[first].sites, pieces[second].model, pose[None], _SITES)[0])
+    return as_touch(measures(pieces[first].sites, pieces[second].model, pose[None], CLOSE_LOOK)[0])
 
 
 def meets(touch: Touch) -> bool:
@@ -32,8 +32,8 @@ def clashes(touch: Touch) -> bool:
     return bool(overlap(touch) > _STRAY_OVERLAP + _OVERLAP_SHARE * touch.contact.facing)
 
 
-def touches_of(pieces: Sequence[Piece], layout: Layout) -> dict[tuple[int, int], Touch]:
+def touches_of(pieces: Sequence[Piece], layout: Layout) -> dict[Pair, Touch]:
     """The pairs that meet or clash."""
     pairs = neighbours(pieces, layout)
-    touches = in_parallel(lambda pair: touch_between(pieces, layout, *pair), pairs, batch=PAIRS_AT_ONCE)
+    touches = in_parallel(lambda pair: touch_between(pieces, layout, *pair), pairs)
     return {pair: touch for pair, touch in zip(pairs, touches, strict=True) if meets(touch) or clashes(touch)}

@@ -1,4 +1,4 @@
-"""The state of a search: the bodies so far, and the candidate joins between them."""
+"""The state of a search: the bodies so far, and the leads on joins between them."""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
@@ -8,29 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.assembly.bodies import Body, Proposal, alone, between, body_of, settled
+from remend.assembly.bodies import Body, Proposal, alone, body_of
 from remend.assembly.cuts import Cut, Verdicts, judged_cuts
 from remend.assembly.growing import joined_layouts
 from remend.assembly.join_score import SURE, Judge
 from remend.assembly.pieces import Piece
 from remend.assembly.proposals import Effort, distinct, polished, propose
+from remend.assembly.settling import settled
 from remend.assembly.shortlist import shortlist
-from remend.geometry.pose_graph import Layout, Veto
+from remend.geometry.pose_graph import Layout, Veto, between
 from remend.geometry.poses import inverse
 from remend.jobs.cluster import spread
 from remend.jobs.progress import report
 from remend.jobs.threads import in_parallel
 
-_UNDO_BELOW = 1.0  # log-odds
-_HOPELESS = -9.0
-_WORTH_COAXING = -5.0
-_COAXED = 3
-_COAXING_WIDTHS = (2.5, 2.0, 1.5, 1.2, 0.7, 0.4)
+_UNDO_BELOW = 1.0  # log-odds: a little under what the last stage accepts, so that no join is made and undone in turn
+_HOPELESS = -9.0  # log-odds: not worth judging again, even when a body has grown
+_WORTH_COAXING, _COAXED = -5.0, 3  # log-odds, and how many such leads: each costs a settling of both groups
+_COAXING_WIDTHS = (2.5, 2.0, 1.5, 1.2, 0.7, 0.4)  # of the robust kernel, from the drift that a large group gathers
 _AS_GOOD = 1.0  # joins this close to the best are made along with it
-_CARRIED = 6  # candidates of each source that are judged again when one of their bodies changes
+_CARRIED = 6  # leads of each source that are judged again when one of their bodies changes
 
 
-class Candidate(NamedTuple):
+class Lead(NamedTuple):
     """A pose between two pieces, which stands for one between whatever bodies they are in."""
 
     log_odds: float
@@ -56,16 +56,20 @@ class Tray:
         self.pieces, self.judge, self.veto, self.waiting = pieces, judge, veto, set(waiting)
         self.keys = keys or [1 << piece for piece in range(len(pieces))]
         self.home = [alone(pieces, piece) for piece in range(len(pieces))]
-        self.candidates: list[Candidate] = []
+        self.leads: list[Lead] = []
         self.explored: set[tuple[int, int, int]] = set()
         self.cuts: dict[Body, list[Cut]] = {}
         self.verdicts = Verdicts(judge)
-        self._undone: list[Candidate] = []
+        self._undone: list[Lead] = []
 
     @property
     def bodies(self) -> list[Body]:
         """From the least open fracture to the most: the earlier of two is always the one that moves."""
         return sorted(dict.fromkeys(self.home), key=_rank)
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [body.layout for body in self.bodies]
 
     def explore(self, effort: Effort, reach: int, stage: int) -> bool:
         """Match bodies with the `reach` most like them, unless this stage has already. False if none were left."""
@@ -91,9 +95,9 @@ class Tray:
 
     def grow(self, bar: float) -> None:
         """Make the best joins until none reaches `bar`."""
-        while self.candidates and (best := self.candidates[0].log_odds) >= bar:
+        while self.leads and (best := self.leads[0].log_odds) >= bar:
             least = max(bar, min(SURE, best - _AS_GOOD))
-            ready = [self._proposal(item) for item in self.candidates if item.log_odds >= least]
+            ready = [self._proposal(item) for item in self.leads if item.log_odds >= least]
             self.adopt(in_parallel(lambda layout: settled(self.pieces, layout), joined_layouts(self.pieces, ready)))
             report("Joining", len(self.home) - len(set(self.home)), len(self.home) - 1)
 
@@ -102,7 +106,7 @@ class Tray:
 
         A group gathers small errors as it grows, so two halves of an object may fit poorly while each stays rigid.
         """
-        hopes = (self._proposal(item) for item in self.candidates if item.log_odds > _WORTH_COAXING)
+        hopes = (self._proposal(item) for item in self.leads if item.log_odds > _WORTH_COAXING)
         for proposal in islice(
             (hope for hope in hopes if min(len(hope.source.layout), len(hope.target.layout)) > 1), _COAXED
         ):
@@ -125,27 +129,27 @@ class Tray:
                 self.cuts[body] = cuts
                 continue
             weakest = min(failed, key=lambda cut: cut.log_odds)
-            self._undone.append(Candidate(weakest.log_odds, *weakest.join, between(body.layout, *weakest.join)))
+            self._undone.append(Lead(weakest.log_odds, *weakest.join, between(body.layout, *weakest.join)))
             sides = weakest.side, body.layout.keys() - weakest.side
             self.adopt([settled(self.pieces, {piece: body.layout[piece] for piece in sorted(side)}) for side in sides])
-            # The parts may have been matched before, and their candidates dropped when they were joined.
+            # The parts may have been matched before, and their leads dropped when they were joined.
             keys = set(map(self._key, sides))
             self.explored = {record for record in self.explored if keys.isdisjoint(record[:2])}
             split = True
         return split
 
     def adopt(self, layouts: Sequence[Layout]) -> None:
-        """Make new bodies of these layouts, and judge their best candidates afresh."""
+        """Make new bodies of these layouts, and judge their best leads afresh."""
         for body in in_parallel(lambda layout: body_of(self.pieces, layout), layouts):
             for piece in body.layout:
                 self.cuts.pop(self.home[piece], None)
                 self.home[piece] = body
         changed = {piece for layout in layouts for piece in layout}
         stale: dict[Body, list[Proposal]] = {}
-        candidates, self.candidates = self.candidates, []
-        for item in candidates:
+        leads, self.leads = self.leads, []
+        for item in leads:
             if item.source not in changed and item.target not in changed:
-                self.candidates.append(item)
+                self.leads.append(item)
             elif self.home[item.source] is not self.home[item.target]:
                 proposal = self._proposal(item)
                 stale.setdefault(proposal.source, []).append(proposal)
@@ -153,7 +157,7 @@ class Tray:
 
     def rivals(self, body: Body, most: int) -> list[tuple[float, Layout]]:
         """The best joins of `body` that were not made: their log-odds, and the layout that each would give."""
-        own = [item for item in self.candidates if item.source in body.layout or item.target in body.layout]
+        own = [item for item in self.leads if item.source in body.layout or item.target in body.layout]
         proposals = [self._proposal(item) for item in own]
         offers = [
             each if each.source is body else Proposal(body, each.source, inverse(each.pose)) for each in proposals
@@ -163,39 +167,39 @@ class Tray:
     def _key(self, members: Iterable[int]) -> int:
         return reduce(xor, (self.keys[piece] for piece in members))
 
-    def _judged_again(self, proposals: list[Proposal]) -> list[Candidate]:
+    def _judged_again(self, proposals: list[Proposal]) -> list[Lead]:
         return _judged(self.judge, polished([proposals[k] for k in distinct(proposals, _CARRIED)]))
 
-    def offer(self, candidates: Iterable[Candidate]) -> None:
-        """Add candidates, except those that are vetoed or that were undone before."""
+    def offer(self, leads: Iterable[Lead]) -> None:
+        """Add leads, except those that are vetoed or that were undone before."""
         undone = [self._proposal(item) for item in self._undone]
 
         def allowed(proposal: Proposal) -> bool:
             again = any(len(distinct([other, proposal], 2)) == 1 for other in undone if other[:2] == proposal[:2])
             return not again and not self.veto(proposal.joined, proposal.source.layout)
 
-        self.candidates += [item for item in candidates if allowed(self._proposal(item))]
-        self.candidates.sort(key=lambda item: -item.log_odds)
+        self.leads += [item for item in leads if allowed(self._proposal(item))]
+        self.leads.sort(key=lambda item: -item.log_odds)
 
-    def _proposal(self, candidate: Candidate) -> Proposal:
-        source, target = self.home[candidate.source], self.home[candidate.target]
-        pose = target.layout[candidate.target] @ candidate.pose @ inverse(source.layout[candidate.source])
+    def _proposal(self, lead: Lead) -> Proposal:
+        source, target = self.home[lead.source], self.home[lead.target]
+        pose = target.layout[lead.target] @ lead.pose @ inverse(source.layout[lead.source])
         if _rank(source) <= _rank(target):
             return Proposal(source, target, pose)
         return Proposal(target, source, inverse(pose))
 
 
-def _sought(judge: Judge, effort: Effort, rng: np.random.Generator, source: Body, *targets: Body) -> list[Candidate]:
+def _sought(judge: Judge, effort: Effort, rng: np.random.Generator, source: Body, *targets: Body) -> list[Lead]:
     return _judged(judge, propose(source, targets, effort, judge, rng))
 
 
-def _judged(judge: Judge, proposals: list[Proposal]) -> list[Candidate]:
-    candidates = []
+def _judged(judge: Judge, proposals: list[Proposal]) -> list[Lead]:
+    leads = []
     for (source, target, pose), odds in zip(proposals, judge.score(proposals) if proposals else [], strict=True):
         if odds > _HOPELESS:
             between_anchors = inverse(target.layout[target.anchor]) @ pose @ source.layout[source.anchor]
-            candidates.append(Candidate(float(odds), source.anchor, target.anchor, between_anchors))
-    return candidates
+            leads.append(Lead(float(odds), source.anchor, target.anchor, between_anchors))
+    return leads
 
 
 def _rank(body: Body) -> tuple[float, int]:

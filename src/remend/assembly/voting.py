@@ -9,17 +9,20 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from remend.assembly.sites import Sites
-from remend.geometry.compiled import Vector, cross, dot, helper, kernel, length, row, scale, subtract
+from remend.geometry.compiled import helper, kernel
 from remend.geometry.neighbours import Balls, balls, gather
-from remend.geometry.poses import inverse, normalised
+from remend.geometry.points import means_by
+from remend.geometry.poses import identities, inverse, normalised
 from remend.geometry.sampling import clusters
 from remend.geometry.tables import selected
+from remend.geometry.vectors import Vector, cross, dot, length, row, scale, subtract
 
 Cue = Literal["face", "rim"]
 
-_LIKELY_FRACTURED = 0.35
+_LIKELY_FRACTURED = 0.35  # stricter than for measuring: a false site adds pairs with every other
 _REACH = {"face": 8.0, "rim": 18.0}  # of a pair, in steps
 _DISTANCE_BIN = 0.8  # steps
+# Bins are about as wide as the error of a thinned site, so that true partners often share a key.
 _DISTANCE_BINS = 24
 _SINE_BINS = 11
 _BEARING_BINS = 16
@@ -28,9 +31,15 @@ _ANGLE_BITS = 8  # a spin is stored as one of 256 angles
 _ANGLES = 1 << _ANGLE_BITS
 _SPIN_BITS = 5  # and counted in one of 32 bins
 _SPINS = 1 << _SPIN_BITS
+_DISC = 0.85  # steps between kept sites, which leaves them about one apart
+_SHORTEST = 1.5  # steps: a shorter pair has no reliable direction
+_OTHER_FACE = -0.5  # cosine: faces that are turned further apart meet different neighbours
+_NEXT_BIN = 0.5  # the share of a neighbouring bin's votes that counts for a peak
+_CONTENDING = 0.6  # of the worst kept peak: a lower bin cannot beat it, even with that share
+_BIN_MIDDLE = 0.5 - 0.5 * _SPINS / _ANGLES  # of a bin of spins, which are rounded down to whole angles
 _HIT_RATE = 0.2  # how often a true partner falls in the same bins
 _COMMON = 1.5  # pairs for each site: keys more common than this cost most of the time and say almost nothing
-_MOST_PARTNERS = 600
+_MOST_PARTNERS = 600  # of one site: more than its reach holds on a surface
 
 
 class Frames(NamedTuple):
@@ -75,13 +84,11 @@ def frames_of(sites: Sites, cue: Cue, step: float) -> Frames:
     else:
         points, axes, *_ = selected(sites.face, sites.face.fractured > _LIKELY_FRACTURED)
         tangents = np.roll(axes, 1, axis=1) * [1, -2, 3]  # any that is not along the axis
-    kept, cluster = clusters(points, axes, 0.85 * step)
-    sums = np.zeros((len(kept), 9))
-    np.add.at(sums, cluster, np.c_[points, axes, tangents])
-    points, axes, tangents = np.split(sums / np.bincount(cluster)[:, None], 3, axis=1)
+    _, cluster = clusters(points, axes, _DISC * step)
+    points, axes, tangents = (means_by(cluster, each) for each in (points, axes, tangents))
     axes = normalised(axes)
     tangents = normalised(np.cross(np.cross(axes, tangents), axes))
-    return Frames(points.copy(), axes, tangents, step, _REACH[cue] * step, cue == "rim")
+    return Frames(points, axes, tangents, step, _REACH[cue] * step, cue == "rim")
 
 
 def mating(frames: Frames) -> Frames:
@@ -113,7 +120,7 @@ def vote(pairs: Pairs, table: Table, keep: int) -> Peaks:
 
 def bases_of(frames: Frames) -> np.ndarray:
     """(n, 4, 4) body_from_site, with x along the tangent and z along the axis."""
-    bases = np.tile(np.eye(4), (len(frames.points), 1, 1))
+    bases = identities(len(frames.points))
     bases[:, :3] = np.stack([frames.tangents, np.cross(frames.axes, frames.tangents), frames.axes, frames.points], 2)
     return bases
 
@@ -124,7 +131,7 @@ def poses_from(references: np.ndarray, sites: np.ndarray, spins: np.ndarray) -> 
 
 
 def _spun(spins: np.ndarray) -> np.ndarray:
-    turns = np.tile(np.eye(4), (len(spins), 1, 1))
+    turns = identities(len(spins))
     turns[:, 0, 0] = turns[:, 1, 1] = np.cos(spins)
     turns[:, 1, 0], turns[:, 0, 1] = np.sin(spins), -np.sin(spins)
     return turns
@@ -158,7 +165,7 @@ def _find_pairs(frames: Frames, references: np.ndarray, index: Balls, near: np.n
         for k in range(gather(index, row(frames.points, first), near)):
             offset, other = subtract(row(frames.points, near[k]), row(frames.points, first)), row(frames.axes, near[k])
             steps = length(offset) / frames.step
-            if steps < 1.5 or dot(axis, other) < (0 if frames.on_rim else -0.5):
+            if steps < _SHORTEST or dot(axis, other) < (0 if frames.on_rim else _OTHER_FACE):
                 continue
             direction = scale(offset, 1 / length(offset))
             bearing = _bearing(frames, first, direction)
@@ -210,7 +217,7 @@ def _collect_peaks(tally: np.ndarray, peaks: Peaks, reference: int) -> None:
     keep = peaks.votes.shape[1]
     for site in range(len(tally) // _SPINS):
         first = site * _SPINS
-        bar, contenders = np.float32(0.6 * peaks.votes[reference, keep - 1]), 0
+        bar, contenders = np.float32(_CONTENDING * peaks.votes[reference, keep - 1]), 0
         for spin in range(_SPINS):
             contenders += tally[np.uint64(first + spin)] > bar
         if contenders:
@@ -233,9 +240,8 @@ def _best_spin(tally: np.ndarray, first: int) -> tuple[float, float]:
         if tally[first + spin] > tally[first + best]:
             best = spin
     before, peak, after = tally[first + (best - 1) % _SPINS], tally[first + best], tally[first + (best + 1) % _SPINS]
-    return peak + 0.5 * max(before, after), (
-        best + 0.44 + (after - before) / (before + peak + after)
-    ) * 2 * np.pi / _SPINS
+    in_bins = best + _BIN_MIDDLE + (after - before) / (before + peak + after)
+    return peak + _NEXT_BIN * max(before, after), in_bins * 2 * np.pi / _SPINS
 
 
 @helper

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from remend.datasets.patterns import Entry, Pattern, pattern_of
 from remend.errors import InputError
-from remend.geometry.repair import distinct_rows
+from remend.geometry.grouping import distinct_rows
 from remend.io import load
 from remend.simulate.cracking import Fragment
 from remend.simulate.patterns import MOST_PIECES, Split
@@ -24,7 +24,7 @@ _PATTERN = re.compile(r"(mode|fractured)_(\d+)")
 _PIECE = re.compile(r"piece_(\d+)\.(obj|ply)", re.IGNORECASE)
 _LABELS = "compressed_fracture.npy"
 _SHARED_DECIMALS = 5  # to which the corners of mating faces agree
-_WELDING_DECIMALS = 10
+_WELDING_DECIMALS = 10  # copies of one corner agree to these
 
 
 def holds(root: Path) -> bool:

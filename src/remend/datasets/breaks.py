@@ -10,6 +10,7 @@ import numpy as np
 from remend.datasets import breaking_bad
 from remend.datasets.patterns import STORED_POINTS, Entry, Pattern, pattern_of
 from remend.errors import InputError
+from remend.geometry.points import bounds_of
 from remend.geometry.poses import moved
 from remend.geometry.sampling import spacing
 from remend.geometry.shape import Shape
@@ -58,7 +59,7 @@ def _recorded(record: Path) -> Pattern:
     pieces, category = _pieces_of(record), record.resolve().parent.parent.name
     shapes = [load(record.parent / piece["file"]) for piece in pieces]
     clouds = [moved(np.array(piece["transform"]), shape.points) for piece, shape in zip(pieces, shapes, strict=True)]
-    low, high = Shape(np.concatenate(clouds)).bounds
+    low, high = bounds_of(np.concatenate(clouds))
     clouds = [(points - (low + high) / 2) / (high - low).max() for points in clouds]
     fragments = [
         Fragment(points, shape.faces, np.arange(len(shape.faces)) >= piece["first_fracture_face"])

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from remend.geometry.neighbours import tree_of
 from remend.geometry.poses import normalised, rigid
-from remend.geometry.sampling import face_vectors, sample_mesh
+from remend.geometry.sampling import SAME_SIDE, face_vectors, sample_mesh
 from remend.jobs.cache import digest, kept_arrays
 from remend.phformer.published import POINTS
 from remend.simulate.cracking import Fragment, adjacency
@@ -108,7 +108,7 @@ def _rim(fragment: Fragment, face_normals: np.ndarray, spacing: float) -> tuple[
     normals = face_normals[np.nonzero(shared)[0][edge]]
 
     first, second = tree_of(points).query_pairs(_RIM_WINDOW * spacing, output_type="ndarray").T
-    alike = ((normals[first] * normals[second]).sum(axis=1) - 0.5).clip(0)
+    alike = ((normals[first] * normals[second]).sum(axis=1) - SAME_SIDE).clip(0)
     window = sparse.coo_array((alike, (first, second)), shape=(len(points),) * 2)
     window = window + window.T + sparse.eye_array(len(points)) / 2
     normals = normalised(window @ normals)

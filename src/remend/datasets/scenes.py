@@ -12,8 +12,8 @@ from remend.descriptors.cloud import cloud_of
 from remend.geometry.poses import moved
 from remend.geometry.voxels import voxel_labels, voxel_means
 
-_LEAST_OVERLAP = 0.08
-_FEWEST_POINTS = 1000
+_LEAST_OVERLAP = 0.08  # just below the 10% from which benchmarks count a pair
+_FEWEST_POINTS = 1000  # a smaller scan has too few keypoints to learn from
 _OVERLAP_CELL = 1.5  # scales
 _STORED_CELL = 0.15  # scales: finer than any training step looks
 

@@ -10,21 +10,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from remend.errors import InputError
+from remend.geometry.points import centre_of, squared_lengths, strided
 from remend.geometry.poses import rigid
 from remend.geometry.sampling import sample_mesh
 from remend.geometry.shape import Shape
 from remend.geometry.voxels import voxel_labels, voxel_means
 from remend.jobs.threads import in_parallel
 
-FEWEST_POINTS = 20
+FEWEST_POINTS = 20  # with fewer, there is no scale to find
 _CELLS = 4200  # a scan at its natural scale: 5 cm for a corner of a room, 2.5 mm for a 15 cm object
 _FINEST = 1 / 6  # of the natural scale: 150,000 cells, which bounds time and memory for a large map
 _LONELY = 0.25  # share of points alone in their cell, beyond which the scale is finer than the scan
 _COARSER_THAN_SMALLEST = 1.4  # leaves the smaller scan of a pair half of its cells
 _COARSEST = 8  # times the natural scale: some fifty keypoints
 _SPARSEST = 1.5  # times finer than the points resolve: most keypoints still have neighbours to fit a plane to
-_MESH_SAMPLES = 200_000
-_STRAY = 30  # times the radius that holds nine points in ten
+_FIRST_GUESS, _GUESSES = 1 / 16, 3  # at the natural scale, in radii; and how often it is corrected
+_COARSENING = 1.1  # between tries
+_MOST_SCANS = 0.75  # of a survey must suit its scale, so that one odd scan does not set it
+_MESH_SAMPLES = 200_000  # some fifty for each keypoint
+_BULK = 0.9  # of the points
+_STRAY = 30  # times the radius that holds those
 _DUPLICATE = 1e-5  # of that radius
 _SAMPLE = 100_000  # points, to find that radius
 _MANY, _GLIMPSE = 1_000_000, 200_000  # points; and enough to judge the natural scale of so many
@@ -46,21 +51,16 @@ class Cloud:
 
 def cloud_of(points: np.ndarray, name: str = "the scan") -> Cloud:
     """Prepare (n, 3) finite float64 points. `name` is for error messages."""
-    sample = points[:: len(points) // _SAMPLE + 1]
-    sample = sample[np.unique(sample @ (1, np.e, np.pi), return_index=True)[1]]  # scanners repeat "no return"
-    if len(sample) < FEWEST_POINTS:
-        raise InputError(f"{name} has {len(sample)} distinct points; at least {FEWEST_POINTS} are needed.")
-    middle = np.median(sample, axis=0)
-    radius = np.quantile(np.linalg.norm(sample - middle, axis=1), 0.9)
+    middle, radius = _bulk_of(points, name)
     points = points - middle
-    points = points[np.einsum("nd,nd->n", points, points) < (_STRAY * radius) ** 2]
+    if not (near := squared_lengths(points) < (_STRAY * radius) ** 2).all():
+        points = points[near]
     points = voxel_means(points, _DUPLICATE * radius)
-
-    centre = points.mean(axis=0)
+    centre = centre_of(points)
     points -= centre
     variances, axes = np.linalg.eigh(points.T @ points / len(points))
     points = points @ axes
-    signs = np.where(np.einsum("nd,nd,nd->d", points, points, points) < 0, -1.0, 1.0)
+    signs = np.array([-1.0 if np.square(along) @ along < 0 else 1.0 for along in points.T])  # by their skew
     signs[0] *= np.sign(np.linalg.det(axes * signs))
     points *= signs
     return Cloud(points, rigid(axes * signs, middle + centre), _natural_scale(points, np.sqrt(variances.sum())), name)
@@ -107,9 +107,10 @@ def common_scale(clouds: Sequence[Cloud], *, finer: float = 1.0) -> float:
     """One scale that suits all the clouds. `finer` asks for that many times more detail, as far as they hold it."""
     natural = np.array([cloud.natural_scale for cloud in clouds])
     typical = np.exp(np.log(natural).mean())
-    scale = min(typical, _COARSER_THAN_SMALLEST * np.quantile(natural, 0.25, method="lower")) / finer
+    scale = min(typical, _COARSER_THAN_SMALLEST * np.quantile(natural, 1 - _MOST_SCANS, method="lower")) / finer
     scale = max(scale, _FINEST * natural.max())
-    return float(np.quantile([_resolvable(cloud.points, scale)[0] for cloud in clouds], 0.75, method="higher"))
+    resolved = in_parallel(lambda cloud: _resolvable(cloud.points, scale)[0], clouds)
+    return float(np.quantile(resolved, _MOST_SCANS, method="higher"))
 
 
 def resolves(points: np.ndarray, scale: float) -> bool:
@@ -117,9 +118,19 @@ def resolves(points: np.ndarray, scale: float) -> bool:
     return _dense(np.bincount(voxel_labels(points, scale)[0]))
 
 
+def _bulk_of(points: np.ndarray, name: str) -> tuple[np.ndarray, float]:
+    """A centre and a radius that strays do not sway."""
+    sample = strided(points, _SAMPLE)
+    sample = sample[np.unique(sample @ (1, np.e, np.pi), return_index=True)[1]]  # scanners repeat "no return"
+    if len(sample) < FEWEST_POINTS:
+        raise InputError(f"{name} has {len(sample)} distinct points; at least {FEWEST_POINTS} are needed.")
+    middle = np.median(sample, axis=0)
+    return middle, float(np.quantile(np.sqrt(squared_lengths(sample - middle)), _BULK))
+
+
 def _natural_scale(points: np.ndarray, radius: float) -> float:
-    scale, cells = _resolvable(points, radius / 16)
-    for _ in range(3):
+    scale, cells = _resolvable(points, radius * _FIRST_GUESS)
+    for _ in range(_GUESSES):
         scale, cells = _resolvable(points, scale * np.sqrt(cells / _CELLS))
     return float(scale)
 
@@ -130,7 +141,7 @@ def _resolvable(points: np.ndarray, scale: float) -> tuple[float, int]:
         counts = np.bincount(voxel_labels(points, scale)[0])
         if _dense(counts):
             return scale, int(np.count_nonzero(counts > 1))
-        scale *= 1.1
+        scale *= _COARSENING
 
 
 def _dense(cell_counts: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import normalised
 from remend.geometry.voxels import voxel_means
 from remend.inference.network import Network, load_network
-from remend.jobs.threads import in_parallel
+from remend.jobs.threads import in_parallel, lots_of
 
 if TYPE_CHECKING:
     from torch import nn
@@ -36,6 +36,10 @@ class Described(NamedTuple):
     def distinctive(self) -> np.ndarray:
         """The indices that pass the paper's filter on ρ."""
         return np.flatnonzero(self.quality >= np.percentile(self.quality, DROPPED_PERCENT))
+
+    def ranks(self) -> np.ndarray:
+        """Of ρ, from 0 to 1. The two networks give ρ itself in different units."""
+        return np.argsort(np.argsort(self.quality)) / len(self.quality)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Describer:
         points = points[np.argsort(points[:, 2])]  # so that the file's order does not decide which points are drawn
         patches = Patches(points, PATCH_RADIUS * scale, np.random.default_rng(0))
         network, size = self._network, _PATCHES_AT_ONCE["cpu" if self.device == "cpu" else "cuda"]
-        batches = np.split(keypoints, range(size, len(keypoints), size))
+        batches = lots_of(keypoints, size)
         outputs = in_parallel(lambda centres: network(patches.around(centres))[:2], batches, label="Describing")
         return Described(*map(np.concatenate, zip(*outputs, strict=True)))
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from remend.descriptors.cloud import clouds_of, usable_scale
 from remend.descriptors.describer import Described, Describer, Model
@@ -52,7 +51,7 @@ class Features:
         if by == "descriptor":
             colors = 127.5 * (1 + np.tanh(_COLOR_GAIN * self.descriptors @ _TO_COLOR))
         else:
-            ranks, stops = rankdata(self.quality) / len(self.quality), np.linspace(0, 1, len(_QUALITY_COLORS))
+            ranks, stops = Described(self.descriptors, self.quality).ranks(), np.linspace(0, 1, len(_QUALITY_COLORS))
             colors = np.column_stack([np.interp(ranks, stops, channel) for channel in _QUALITY_COLORS.T])
         return Shape(self.keypoints, colors=colors.astype(np.uint8), attributes={"quality": self.quality})
 

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from remend.geometry.compiled import (
+from remend.geometry.compiled import kernel
+from remend.geometry.neighbours import Balls, balls, gather
+from remend.geometry.normals import add_outer, weakest_axis
+from remend.geometry.vectors import (
+    ZERO,
     Vector,
     add,
     cross,
     dot,
-    kernel,
     length,
     perpendicular,
     row,
@@ -16,10 +19,8 @@ from remend.geometry.compiled import (
     subtract,
     unit,
 )
-from remend.geometry.neighbours import Balls, balls, gather
-from remend.geometry.normals import add_outer, weakest_axis
 
-PATCH_POINTS = 256
+PATCH_POINTS = 256  # as in the paper
 PATCH_RADIUS = 6 * np.sqrt(3)  # scales: the paper's 0.52 m indoors at 5 cm, and 1.04 m outdoors at 10 cm
 _FLAT = 1e-20  # a patch with no relief at all has no x axis, and any will do
 
@@ -51,13 +52,13 @@ class Patches:
 def _frame(points: np.ndarray, index: Balls, centre: Vector, near: np.ndarray) -> tuple[int, np.ndarray]:
     """(how many neighbours were written to `near`; the rows x, y and z of the paper's left-handed frame)."""
     count = gather(index, centre, near)
-    scatter, bulk = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)), (0.0, 0.0, 0.0)
+    scatter, bulk = (ZERO, ZERO, ZERO), ZERO
     for k in range(count):
         offset = subtract(row(points, near[k]), centre)
         scatter, bulk = add_outer(scatter, offset, 1.0), add(bulk, offset)
     z = weakest_axis(scatter)
     z = scale(z, -1.0 if dot(z, bulk) > 0 else 1.0)
-    x = (0.0, 0.0, 0.0)
+    x = ZERO
     for k in range(count):
         offset = scale(subtract(row(points, near[k]), centre), 1 / index.radius)
         height = dot(offset, z)

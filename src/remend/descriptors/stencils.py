@@ -10,15 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.descriptors.surface import Surface, spread
-from remend.geometry.compiled import cross, dot, helper, kernel, perpendicular, row, scale, subtract
+from remend.geometry.compiled import helper, kernel
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.tables import selected
+from remend.geometry.vectors import cross, dot, perpendicular, row, scale, store, subtract
+from remend.jobs.threads import in_parallel
 
 PAIR_FEATURES = 16
 _PARALLEL = 7  # the pair feature that is 1 for parallel normals and -1 for perpendicular ones
 MOMENTS = 6  # 1, height, and the first two harmonics of the angle about the normal
 _MOST_FOUND = 256  # more keypoints than fit in any of the balls
 _FLAT = 0.03  # of the radius: a patch whose mean height is well below this has no clear inner side
+_ON_AXIS = 0.05  # of the radius: nearer to the normal, a neighbour's direction fades, since it is undefined
+_SHALLOW, _STRETCHED_LIMIT = 0.15, 1.5  # a value that is stretched to half of the limit, and that limit
 _TRAIT_FLOOR = 0.05  # traits enter as logarithms, and differences below this are noise
 
 
@@ -52,7 +56,7 @@ def network_input(surface: Surface) -> list[np.ndarray]:
     middle = spread(surface.points, 2.0)
     coarse = spread(surface.points[middle], 4.0)
     levels = [surface, selected(surface, middle), selected(surface, middle[coarse])]
-    stencils = [_stencil(levels[reach.centres], levels[reach.neighbours], reach) for reach in REACHES]
+    stencils = in_parallel(lambda reach: _stencil(levels[reach.centres], levels[reach.neighbours], reach), REACHES)
     traits = (np.log1p(surface.traits / _TRAIT_FLOOR) - 1).astype(np.float32)
     return [traits, middle, coarse, *(array for stencil in stencils for array in stencil)]
 
@@ -95,7 +99,7 @@ def _fill(centres: Surface, others: Surface, index: Balls, stencil: Stencil) -> 
             normal = row(others.normals, stencil.neighbours[i, k])
             x, y, z = dot(offset, x_axis), dot(offset, y_axis), dot(offset, z_axis)
             radial = np.sqrt(x * x + y * y)
-            cos, sin = x / (radial + 0.05), y / (radial + 0.05)  # fades where the angle is undefined
+            cos, sin = x / (radial + _ON_AXIS), y / (radial + _ON_AXIS)
             n_x, n_y, n_z = dot(normal, x_axis), dot(normal, y_axis), dot(normal, z_axis)
             n_out, n_round = n_x * cos + n_y * sin, n_y * cos - n_x * sin
             height, lean, twist = _stretched(z), _stretched(n_out * n_z), _stretched(n_round * n_z)
@@ -104,8 +108,7 @@ def _fill(centres: Surface, others: Surface, index: Balls, stencil: Stencil) -> 
                 2 * n_z**2 - 1, 2 * n_out**2, _stretched(1 - abs(n_z)), abs(_stretched(dot(normal, offset))),
                 height * lean, side * lean, twist, 2 * height * n_out * n_round, 2 * side * n_out * n_round,
             )  # fmt: skip
-            for feature in range(PAIR_FEATURES):
-                stencil.pairs[i, k, feature] = features[feature]
+            store(stencil.pairs[i, k], features)
             moments = (1.0, 4 * height, 4 * x, 4 * y, 4 * (cos * cos - sin * sin), 8 * cos * sin)
             for moment in range(MOMENTS):
                 stencil.moments[i, moment, k] = moments[moment] * (1 - dot(offset, offset) ** 2) / total
@@ -126,4 +129,4 @@ def _centre(moments: np.ndarray, i: int) -> None:
 @helper
 def _stretched(value: float) -> float:
     """Magnifies shallow relief, which is all that tells one part of a wall from another."""
-    return 1.5 * value / (abs(value) + 0.15)
+    return _STRETCHED_LIMIT * value / (abs(value) + _SHALLOW)

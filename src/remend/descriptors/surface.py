@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import add, cross, dot, kernel, length, row, scale, set_row, subtract
+from remend.geometry.compiled import kernel
 from remend.geometry.neighbours import Balls, balls, gather
 from remend.geometry.normals import add_outer, weakest_axis
 from remend.geometry.sampling import thin
 from remend.geometry.tables import selected
+from remend.geometry.vectors import ZERO, add, cross, dot, length, row, scale, set_row, subtract
 from remend.geometry.voxels import voxel_means
 from remend.jobs.threads import in_parallel
 
 TRAITS = ROUGHNESS, LOPSIDEDNESS, ELONGATION = range(3)
 _EVEN_CELL = 0.4  # averaging over these cells evens out the density that a scanner leaves
-_FIT_RADIUS = 1.6
+_FIT_RADIUS = 1.6  # scales: some fifty of those cells, and little beyond the next keypoint
 _FEWEST_NEIGHBOURS = 3  # a point with fewer, itself included, has no plane and is taken for a stray
 _MOST_NEIGHBOURS = 512  # more than there are cells in the ball
-_SEEDS_AT_ONCE = 5000  # for one thread
+_SEEDS_AT_ONCE = 1000  # for one thread
 
 
 class Surface(NamedTuple):
@@ -71,7 +72,7 @@ def _fit_planes(points: np.ndarray, index: Balls, seeds: np.ndarray, fitted: Sur
     for i in range(len(seeds)):
         seed = row(seeds, i)
         counts[i] = gather(index, seed, near)
-        total, mean, scatter = 1e-12, (0.0, 0.0, 0.0), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+        total, mean, scatter = 1e-12, ZERO, (ZERO, ZERO, ZERO)
         for k in range(counts[i]):
             offset = subtract(row(points, near[k]), seed)
             weight = 1 - dot(offset, offset) / _FIT_RADIUS**2

@@ -59,7 +59,7 @@ def assembler_for(method: Method, *, anchored: bool, weights: Path | None = None
     return by_library if anchored else lambda points: published_guess(list(points), weights, device).poses
 
 
-def some_of(entries: Sequence[Entry], most: int | None, seed: int) -> list[Entry]:
+def some_entries(entries: Sequence[Entry], most: int | None, seed: int) -> list[Entry]:
     return [entries[k] for k in np.sort(np.random.default_rng(seed).permutation(len(entries))[:most])]
 
 

@@ -22,6 +22,7 @@ from remend.io import load
 from remend.jobs.progress import track
 from remend.registration.consensus import propose
 from remend.registration.matching import Matches
+from remend.registration.support import Support
 
 Method = Literal["fpfh", "fast", "published"]
 
@@ -88,7 +89,8 @@ def evaluate(
         matched = mutual_matches(*(side.descriptors for side in sides))
         own, other = (selected(side.surface, chosen) for side, chosen in zip(sides, matched, strict=True))
         ratios.append(inlier_ratio(own.points * scale, other.points * scale, truth))
-        pose = rescaled(np.r_[propose(Matches(own, other, np.ones(len(own.points), bool))), [np.eye(4)]][0], scale)
+        poses = propose(Support(Matches(own, other, np.ones(len(own.points), bool))))
+        pose = rescaled(poses[0], scale) if len(poses) else np.eye(4)
         by_pose.append(right_by_pose(pose, truth))
         if scene.information and abs(source - target) > 1:
             by_rmse.append(right_by_rmse(pose, truth, scene.information[index]))

@@ -8,8 +8,8 @@ from remend.registration.matching import nearest_descriptors
 
 INLIER_DISTANCE = 0.1  # τ₁
 INLIER_RATIO = 0.05  # τ₂
-_LARGEST_RMSE = 0.2
-_LARGEST_TURN_DEG, _LARGEST_SHIFT = 15.0, 0.3
+_LARGEST_RMSE = 0.2  # 3DMatch's
+_LARGEST_TURN_DEG, _LARGEST_SHIFT = 15.0, 0.3  # SC²-PCR's
 
 
 def mutual_matches(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from remend.geometry.poses import displacement, inverse, moved
 from remend.results.arrangement import Arrangement
 
-_STRIDE = 10
+_STRIDE = 10  # of a piece's points, for their mean displacement
 
 
 class Placed(NamedTuple):

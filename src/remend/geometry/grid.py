@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import Vector, helper, kernel
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.points import bounds_of
+from remend.geometry.vectors import Vector, row, single
 
 _BLOCK_BITS = 3
 _BLOCK = 1 << _BLOCK_BITS  # cells along a block's side
@@ -25,7 +27,7 @@ class NearestGrid(NamedTuple):
 def nearest_grid(points: np.ndarray, cell: float, reach: float) -> NearestGrid:
     """Index (n, 3) float64 points, for queries within `reach` of them."""
     margin = reach + cell
-    low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 3))
+    low, high = bounds_of(points) if len(points) else np.zeros((2, 3))
     origin = low - margin
     blocks = np.zeros(((high + margin - origin) / (cell * _BLOCK)).astype(int) + 1, np.int32)
     in_cells = (points - origin) / cell - 0.5
@@ -84,7 +86,7 @@ def _allot_blocks(points: np.ndarray, reach: float, blocks: np.ndarray) -> int:
 @kernel
 def _claim_cells(points: np.ndarray, reach: float, blocks: np.ndarray, cells: np.ndarray, best: np.ndarray) -> None:
     for point in range(len(points)):
-        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        x, y, z = row(points, point)
         for i in _cell_span(x, reach):
             radius = np.sqrt(max(0.0, reach**2 - (i - x) ** 2))
             for j in _block_span(y, radius):
@@ -96,7 +98,7 @@ def _claim_cells(points: np.ndarray, reach: float, blocks: np.ndarray, cells: np
 @helper
 def _claim_slab(cells: np.ndarray, best: np.ndarray, first: int, point: int, offset: Vector) -> None:
     """Tries a whole layer of a block, without a branch: vector instructions make that quicker than choosing cells."""
-    x, y, z = np.float32(offset[0]), np.float32(offset[1]), np.float32(offset[2])
+    x, y, z = single(offset)
     for cell in range(_BLOCK**2):
         slot, across, along = np.uint64(first + cell), _SLAB_ROWS[cell] - y, _SLAB_COLUMNS[cell] - z
         squared = x * x + across * across + along * along

@@ -6,7 +6,8 @@ equations live in one (6, 7) array: JᵀWJ, then JᵀWr as the last column.
 
 import numpy as np
 
-from remend.geometry.compiled import Vector, add, cross, helper, length, scale, subtract
+from remend.geometry.compiled import helper
+from remend.geometry.vectors import Vector, add, cross, length, origin_of, scale, subtract
 
 FREEDOMS = 6
 SYSTEM_SHAPE = (FREEDOMS, FREEDOMS + 1)
@@ -50,7 +51,7 @@ def take_step(system: np.ndarray, pose: np.ndarray, pivot: Vector, damping: floa
     for column in range(3):
         axis = _rotated(rotation, (pose[0, column], pose[1, column], pose[2, column]))
         pose[0, column], pose[1, column], pose[2, column] = axis
-    arm = _rotated(rotation, subtract((pose[0, 3], pose[1, 3], pose[2, 3]), pivot))
+    arm = _rotated(rotation, subtract(origin_of(pose), pivot))
     pose[0, 3], pose[1, 3], pose[2, 3] = add(add(arm, pivot), shift)
 
 
@@ -59,6 +60,13 @@ def clear(system: np.ndarray) -> None:
     for i in range(FREEDOMS):
         for j in range(FREEDOMS + 1):
             system[i, j] = 0
+
+
+@helper
+def restart(system: np.ndarray, start: np.ndarray) -> None:
+    for i in range(FREEDOMS):
+        for j in range(FREEDOMS + 1):
+            system[i, j] = start[i, j]
 
 
 @helper

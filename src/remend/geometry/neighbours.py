@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from remend.geometry.compiled import Vector, dot, helper, kernel, row, set_row, subtract
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.points import bounds_of
+from remend.geometry.vectors import Vector, dot, row, set_row, subtract
 
-_BUCKETS_PER_POINT = 8
+_BUCKETS_PER_POINT = 8  # at most: few cells then share a bucket
 _FEWEST_BUCKETS = 4  # along an axis, so that three adjacent cells never share a bucket
+_MOST_BUCKETS = 2**20  # along an axis, so that their product fits 64 bits
 
 
 class Balls(NamedTuple):
@@ -23,8 +26,8 @@ class Balls(NamedTuple):
 
 def balls(points: np.ndarray, radius: float) -> Balls:
     """Index (n, 3) float64 points for `gather`."""
-    extent = np.ptp(points, axis=0) / radius if len(points) else np.zeros(3)
-    size = 2 ** np.ceil(np.log2(np.clip(extent, _FEWEST_BUCKETS, 2**20))).astype(np.int64)
+    low, high = bounds_of(points) if len(points) else np.zeros((2, 3))
+    size = 2 ** np.ceil(np.log2(np.clip((high - low) / radius, _FEWEST_BUCKETS, _MOST_BUCKETS))).astype(np.int64)
     while size.prod() > max(_BUCKETS_PER_POINT * len(points), _FEWEST_BUCKETS**3):
         size[size.argmax()] //= 2
     starts, indices = np.zeros(size.prod() + 1, np.int32), np.empty(len(points), np.int32)
@@ -37,16 +40,17 @@ def balls(points: np.ndarray, radius: float) -> Balls:
 def gather(index: Balls, centre: Vector, found: np.ndarray) -> int:
     """Write the indices of the points within the radius of `centre` to `found`, while it has room. Returns how many."""
     x, y, z = _cell(index, centre)
+    run = 3 if 0 < z & (index.size[2] - 1) < index.size[2] - 1 else 1  # buckets that follow each other in memory
     count = 0
     for i in range(x - 1, x + 2):
         for j in range(y - 1, y + 2):
-            for k in range(z - 1, z + 2):
+            for k in range(z - 1, z + 2, run):
                 bucket = _bucket(index, i, j, k)
-                for slot in range(index.starts[bucket], index.starts[bucket + 1]):
+                for slot in range(index.starts[bucket], index.starts[bucket + run]):
                     if count == len(found):
                         return count
                     offset = subtract(row(index.points, slot), centre)
-                    found[count] = index.indices[slot]
+                    found[np.uintp(count)] = index.indices[np.uintp(slot)]
                     count += dot(offset, offset) < index.radius**2
     return count
 

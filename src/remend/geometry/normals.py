@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from remend.geometry.compiled import Vector, add, cross, dot, helper, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.vectors import ZERO, Vector, add, cross, dot, row, scale, set_row, subtract, unit
 
 Symmetric = tuple[Vector, Vector, Vector]
 
@@ -12,11 +13,11 @@ def plane_normals(points: np.ndarray, neighbours: np.ndarray, weights: np.ndarra
     """The normal, of either sign, of the weighted plane through each row of (n, k) `neighbours`."""
     normals = np.empty((len(neighbours), 3))
     for i in range(len(neighbours)):
-        total, centre = 1e-30, (0.0, 0.0, 0.0)
+        total, centre = 1e-30, ZERO
         for k in range(neighbours.shape[1]):
             total += weights[i, k]
             centre = add(centre, scale(row(points, neighbours[i, k]), weights[i, k]))
-        scatter = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+        scatter = (ZERO, ZERO, ZERO)
         for k in range(neighbours.shape[1]):
             offset = subtract(row(points, neighbours[i, k]), scale(centre, 1 / total))
             scatter = add_outer(scatter, offset, weights[i, k])

@@ -8,8 +8,9 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from scipy.spatial.transform import Rotation
 
+from remend.geometry.compiled import kernel
 from remend.geometry.icp import FREEDOMS
-from remend.geometry.poses import inverse
+from remend.geometry.poses import identities, inverse, rescaled
 
 Layout = dict[int, np.ndarray]  # member → group_from_member
 Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
@@ -27,30 +28,62 @@ def carried(pose: np.ndarray, layout: Layout) -> Layout:
     return {member: pose @ own for member, own in layout.items()}
 
 
+def joined(source: Layout, target: Layout, target_from_source: np.ndarray) -> Layout:
+    """Both, in the target's frame."""
+    return target | carried(target_from_source, source)
+
+
+def rescaled_layout(layout: Layout, factor: float) -> Layout:
+    return {member: rescaled(pose, factor) for member, pose in layout.items()}
+
+
 def unfused(members: Sequence[Layout], layout: Layout) -> Layout:
     """A layout of wholes as one of their `members`."""
     return {member: pose @ own for whole, pose in layout.items() for member, own in members[whole].items()}
 
 
-def relax(poses: np.ndarray, links: Sequence[Link], *, fixed: int, damping: float = 1e-6) -> np.ndarray:
-    """One Gauss–Newton step on (n, 4, 4) world_from_node poses. Node `fixed` does not move."""
+def between(layout: Layout, source: int, target: int) -> np.ndarray:
+    """target_from_source."""
+    return _relative(layout[source], layout[target])
+
+
+def relaxed(layout: Layout, links: Sequence[Link], *, damping: float = 1e-6) -> Layout:
+    """One Gauss–Newton step. The first member does not move."""
     if not links:
-        return poses
-    sources, targets, systems = (np.array(column) for column in zip(*links, strict=True))
+        return layout
+    node, poses = {member: number for number, member in enumerate(layout)}, np.array(list(layout.values()))
+    sources, targets = np.array([(node[link.source], node[link.target]) for link in links]).T
+    systems = np.array([link.system for link in links])
     # Each node is perturbed in its own frame, which keeps the system well conditioned far from the world's origin.
     jacobians = np.concatenate(
         [_adjoint(inverse(poses[targets]) @ poses[sources]), np.tile(-np.eye(FREEDOMS), (len(links), 1, 1))], axis=2
     )
     unknowns = (np.c_[sources, targets][:, :, None] * FREEDOMS + np.arange(FREEDOMS)).reshape(len(links), -1)
     blocks = jacobians.mT @ systems[:, :, :FREEDOMS] @ jacobians
-    size = len(poses) * FREEDOMS
+    gradient = np.bincount(unknowns.ravel(), (jacobians.mT @ systems[:, :, FREEDOMS:]).ravel(), len(poses) * FREEDOMS)
+    twists = _solved(blocks, unknowns - FREEDOMS, -gradient[FREEDOMS:], damping).reshape(-1, FREEDOMS)
+    return dict(zip(layout, [poses[0], *(poses[1:] @ _motions(twists))], strict=True))
+
+
+def _solved(blocks: np.ndarray, unknowns: np.ndarray, right_side: np.ndarray, damping: float) -> np.ndarray:
+    """For the sparse matrix that is the sum of (n, k, k) `blocks` at their (n, k) `unknowns`, negative ones aside."""
     rows, columns = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None, :])
-    hessian = sparse.csc_array((blocks.ravel(), (rows.ravel(), columns.ravel())), shape=(size, size))
-    gradient = np.bincount(unknowns.ravel(), (jacobians.mT @ systems[:, :, FREEDOMS:]).ravel(), size)
-    free = np.flatnonzero(np.arange(size) // FREEDOMS != fixed)
-    twists = np.zeros(size)
-    twists[free] = spsolve((hessian + damping * sparse.eye_array(size, format="csc"))[free][:, free], -gradient[free])
-    return poses @ _motions(twists.reshape(-1, FREEDOMS))
+    free, diagonal = (rows >= 0) & (columns >= 0), np.arange(len(right_side))
+    values = np.concatenate([blocks[free], np.full(len(diagonal), damping)])
+    places = np.concatenate([rows[free], diagonal]), np.concatenate([columns[free], diagonal])
+    return spsolve(sparse.csc_array((values, places)), right_side, permc_spec="MMD_AT_PLUS_A")
+
+
+@kernel
+def _relative(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """inverse(target) @ source. It is needed for every pair, and numpy would hold the GIL ten times as long."""
+    pose = np.zeros((4, 4))
+    for i in range(3):
+        for j in range(4):
+            for k in range(3):
+                pose[i, j] += target[k, i] * (source[k, j] - target[k, 3] * source[3, j])
+    pose[3, 3] = 1
+    return pose
 
 
 def _adjoint(poses: np.ndarray) -> np.ndarray:
@@ -63,7 +96,7 @@ def _adjoint(poses: np.ndarray) -> np.ndarray:
 
 
 def _motions(twists: np.ndarray) -> np.ndarray:
-    motions = np.tile(np.eye(4), (len(twists), 1, 1))
+    motions = identities(len(twists))
     motions[:, :3, :3] = Rotation.from_rotvec(twists[:, :3]).as_matrix()
     motions[:, :3, 3] = twists[:, 3:]
     return motions

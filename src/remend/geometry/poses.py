@@ -4,6 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from remend.geometry.points import centre_of
+
 
 def rigid(rotation: np.ndarray | None = None, translation: np.ndarray | float = 0.0) -> np.ndarray:
     """The pose x ↦ rotation · x + translation."""
@@ -12,6 +14,17 @@ def rigid(rotation: np.ndarray | None = None, translation: np.ndarray | float = 
         pose[:3, :3] = rotation
     pose[:3, 3] = translation
     return pose
+
+
+def identities(count: int) -> np.ndarray:
+    return np.tile(np.eye(4), (count, 1, 1))
+
+
+def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
+    """To each of (..., 3, 3) matrices. For a covariance of target and source points, it is Kabsch's rotation."""
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left @ right
 
 
 def moved(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -47,6 +60,16 @@ def separations(poses: np.ndarray, others: np.ndarray, points: np.ndarray) -> np
     variances, axes = np.linalg.eigh(homogeneous.T @ homogeneous / len(points))
     root = axes * np.sqrt(variances.clip(0))
     return cdist((poses[:, :3] @ root).reshape(-1, 12), (others[:, :3] @ root).reshape(-1, 12))
+
+
+def twist_stiffness(points: np.ndarray) -> np.ndarray:
+    """(6, 6) S such that a small twist t about the origin moves `points` by a mean squared distance of tᵀ S t."""
+    second, (x, y, z) = points.T @ points / len(points), centre_of(points)
+    stiffness = np.eye(6)
+    stiffness[:3, :3] = np.trace(second) * np.eye(3) - second
+    stiffness[:3, 3:] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
+    stiffness[3:, :3] = stiffness[:3, 3:].T
+    return stiffness
 
 
 def distinct(close: np.ndarray) -> list[int]:

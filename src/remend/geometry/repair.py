@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from remend.geometry.grouping import components, distinct_rows
+from remend.geometry.points import centre_of, squared_lengths, sums_by
 from remend.geometry.shape import Shape
 
 _SPECK_AREA = 0.01  # of the mesh's area: a smaller island is a speck
 _ALL_SPECKS_AREA = 0.2  # of the mesh's area: if small islands add up to more, they are the surface itself
 _OPEN_AREA = 0.15  # of a patch's area: with larger holes its volume says little about its outside
-_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
 def clean_mesh(shape: Shape) -> Shape:
@@ -25,13 +24,13 @@ def clean_mesh(shape: Shape) -> Shape:
         return shape
     first, welded = distinct_rows(shape.points)
     points = shape.points.take(first, axis=0)
-    points -= points.mean(axis=0)
+    points -= centre_of(points)
     faces = _proper_faces(welded[shape.faces])
     corners = [points.take(corner, axis=0) for corner in faces.T]
     vectors = np.cross(corners[1] - corners[0], corners[2] - corners[0]) / 2
     centres = (corners[0] + corners[1] + corners[2]) / 3
     del corners
-    areas = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    areas = np.sqrt(squared_lengths(vectors))
     if not areas.any():
         return shape.with_points(first)
 
@@ -50,35 +49,6 @@ def clean_mesh(shape: Shape) -> Shape:
     return replace(shape, normals=None, texture=None).with_points(first[used], renumbered[faces])
 
 
-def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(first, inverse) with `rows[first][inverse] == rows`, for (n, 3) rows. `first` is ascending.
-
-    Sorts one hash a row, which is many times faster than `np.unique(axis=0)`. Rows are then compared in full, so a
-    collision can only leave two equal rows apart.
-    """
-    keys = np.zeros(len(rows), np.uint64)
-    for column, mixer in zip(rows.T, _MIXERS, strict=True):
-        keys += (column + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-        keys ^= keys >> np.uint64(32)
-        keys *= mixer
-    order = np.argsort(keys)
-    keys = keys[order]
-    repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-    if not len(repeats):
-        return np.arange(len(rows)), np.arange(len(rows), dtype=np.int32)
-    starts = np.ones(len(rows), bool)
-    starts[repeats] = False
-    for column in rows.T:
-        ordered = column[order]
-        starts[1:] |= ordered[1:] != ordered[:-1]
-    leaders = np.minimum.reduceat(order, np.flatnonzero(starts))
-    is_first = np.zeros(len(rows), bool)
-    is_first[leaders] = True
-    inverse = np.empty(len(rows), np.int32)
-    inverse[order] = (np.cumsum(is_first, dtype=np.int32) - 1)[leaders][np.cumsum(starts, dtype=np.int32) - 1]
-    return np.flatnonzero(is_first), inverse
-
-
 def border_points(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """The distinct positions on edges that only one face uses."""
     first, welded = distinct_rows(points)
@@ -86,12 +56,6 @@ def border_points(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     order, same_as_next = _sorted_edges(faces)
     alone = order[~same_as_next[1:] & ~same_as_next[:-1]]
     return points[first[np.union1d(faces.ravel()[alone], np.roll(faces, -1, axis=1).ravel()[alone])]]
-
-
-def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A label for each of `count` nodes, equal where the links first[k]–second[k] connect them."""
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
 
 
 def _proper_faces(faces: np.ndarray) -> np.ndarray:
@@ -137,10 +101,10 @@ def _inside_out(patches: np.ndarray, centres: np.ndarray, vectors: np.ndarray, a
         return np.bincount(patches, values)
 
     area = np.maximum(total(areas), np.finfo(float).tiny)
-    middle = np.column_stack([total(areas * column) / area for column in centres.T])
-    opening = np.column_stack([total(column) for column in vectors.T])
+    middle = sums_by(patches, areas[:, None] * centres) / area[:, None]
+    opening = sums_by(patches, vectors)
     volume = (total(np.einsum("ij,ij->i", centres, vectors)) - (middle * opening).sum(axis=1)) / 3
-    spread = total(areas * np.einsum("ij,ij->i", centres, centres)) / area - np.square(middle).sum(axis=1)
+    spread = total(areas * squared_lengths(centres)) / area - np.square(middle).sum(axis=1)
     radius, holes = np.sqrt(np.maximum(spread, 0)), np.linalg.norm(opening, axis=1)
     # Closing the holes would change the volume by about holes · radius / 3.
     closed = (holes < _OPEN_AREA * area) & (holes * radius / 3 < np.abs(volume))

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from remend.geometry.points import bounds_of, radius_of
+
 UNTEXTURED = -1
 
 
@@ -58,13 +60,12 @@ class Shape:
     @property
     def bounds(self) -> np.ndarray:
         """(2, 3): the least and the greatest coordinates."""
-        # Column by column is several times faster than numpy's reduction along the long axis.
-        return np.array([(column.min(), column.max()) for column in self.points.T]).T
+        return bounds_of(self.points)
 
     @property
     def radius(self) -> float:
         """The root-mean-square distance of the points from their centre, which no pose changes."""
-        return float(np.sqrt(sum(column.var() for column in self.points.T)))
+        return radius_of(self.points)
 
     def moved(self, pose: np.ndarray) -> "Shape":
         """This shape with its points and normals carried by a rigid 4×4 pose. It is no longer its file's."""

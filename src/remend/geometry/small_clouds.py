@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from remend.geometry.compiled import Vector, helper, kernel
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.points import central_first
+from remend.geometry.vectors import Vector, column, dot, row, single, subtract
 
-_GUESSES = 12
+_GUESSES, _MARGIN = 12, 1.4  # at a radius that holds so many times the wanted points
 
 
 def columns_of(vectors: np.ndarray) -> np.ndarray:
@@ -14,13 +16,18 @@ def columns_of(vectors: np.ndarray) -> np.ndarray:
 
 def drawn(points: np.ndarray, most: int) -> np.ndarray:
     """The indices of at most `most` points, in an order that looks random, and that no pose or reordering changes."""
-    by_distance = np.argsort(np.square(points - points.mean(axis=0)).sum(axis=1))
-    return by_distance[np.random.default_rng(0).permutation(len(points))[:most]]
+    return central_first(points)[np.random.default_rng(0).permutation(len(points))[:most]]
 
 
 def farthest_first(vectors: np.ndarray, count: int) -> np.ndarray:
     """Farthest-point sampling of (n, d) vectors, from the first. If they run out, some repeat."""
     return _farthest_first(columns_of(vectors), count)
+
+
+def spread_first(points: np.ndarray, count: int) -> np.ndarray:
+    """An order of all the points that begins with `count` by farthest-point sampling."""
+    both = np.r_[farthest_first(points, count), np.arange(len(points))]
+    return both[np.sort(np.unique(both, return_index=True)[1])]
 
 
 def few_nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
@@ -31,9 +38,9 @@ def few_nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarr
 
 @helper
 def squared_distances(columns: np.ndarray, point: Vector, into: np.ndarray) -> None:
-    x, y, z = np.float32(point[0]), np.float32(point[1]), np.float32(point[2])
     for i in range(columns.shape[1]):
-        into[i] = (columns[0, i] - x) ** 2 + (columns[1, i] - y) ** 2 + (columns[2, i] - z) ** 2
+        offset = subtract(column(columns, i), single(point))
+        into[i] = dot(offset, offset)
 
 
 @helper
@@ -71,14 +78,14 @@ def _few_nearest(columns: np.ndarray, queries: np.ndarray, count: int) -> np.nda
     found, squares = np.empty((len(queries), count), np.int64), np.empty(size, np.float32)
     bits, keys, guess = squares.view(np.int32), np.empty(size + 1, np.int64), 1.0
     for query in range(len(queries)):
-        squared_distances(columns, (queries[query, 0], queries[query, 1], queries[query, 2]), squares)
+        squared_distances(columns, row(queries, query), squares)
         limit = np.inf
         for _ in range(_GUESSES):
             inside = _count_below(squares, size, guess)
             limit = min(limit, guess) if inside >= count else limit
             if count <= inside <= 2 * count or count == size:
                 break
-            guess = min(1e20, max(1e-20, guess * 1.4 * count / (inside + 1)))
+            guess = min(1e20, max(1e-20, guess * _MARGIN * count / (inside + 1)))
         kept = 0
         for i in range(size):
             keys[kept] = np.int64(bits[i]) << 32 | i

@@ -1,7 +1,7 @@
 """Tables of sites on a surface: named tuples of arrays that have one row for each site, `points` among them."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,12 +13,27 @@ _DIRECTIONS = {"normals", "outwards", "fine_relief", "coarse_relief"}  # the fie
 
 
 def selected(sites: Table, chosen: np.ndarray | slice) -> Table:
-    return sites._make(column[chosen] for column in sites)
+    """The rows that a slice, a mask or indices choose. `take` is several times faster than indexing."""
+    if isinstance(chosen, slice):
+        return sites._make(column[chosen] for column in sites)
+    rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    return sites._make(column.take(rows, axis=0) for column in sites)
 
 
 def placed(sites: Table, pose: np.ndarray) -> Table:
     directions = {name: turned(pose, getattr(sites, name)) for name in _DIRECTIONS.intersection(sites._fields)}
     return sites._replace(points=moved(pose, sites.points), **directions)
+
+
+class Columns(NamedTuple):
+    """Sites as two (3, n) float32 arrays, for kernels that go through all of them with vector instructions."""
+
+    points: np.ndarray
+    normals: np.ndarray
+
+
+def in_columns(sites: Any) -> Columns:
+    return Columns(*(np.ascontiguousarray(vectors.T, np.float32) for vectors in (sites.points, sites.normals)))
 
 
 def together(parts: Sequence[Table]) -> Table:

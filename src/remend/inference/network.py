@@ -29,7 +29,10 @@ def load_network(name: str, build: Builder, *, weights: str | Path | None = None
     `build` makes the untrained torch module; it is called, and should import torch, only if torch is needed. A call
     of the result uses one core, and several threads may call it at once.
     """
-    path = Path(weights) if weights else SHIPPED / f"{name}{'.onnx' if device == 'cpu' else '.safetensors'}"
+    if not weights and device == "cpu":
+        with _loading:
+            return _shipped(name)
+    path = Path(weights) if weights else SHIPPED / f"{name}.safetensors"
     if not path.is_file():
         raise InputError(f"{path}: there is no such file of weights.")
     if path.suffix == ".onnx" and device != "cpu":
@@ -58,6 +61,11 @@ def load_weights(module: "nn.Module", path: Path) -> None:
         module.load_state_dict(load_file(path))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{path} does not hold weights of {type(module).__name__}.") from error
+
+
+@cache
+def _shipped(name: str) -> Network:
+    return _with_onnxruntime(SHIPPED / f"{name}.onnx", 0)
 
 
 @cache

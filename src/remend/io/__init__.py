@@ -2,7 +2,6 @@
 
 from remend.io.loading import Source, load, load_all
 from remend.io.output import check_file, check_folder, writing_file, writing_folder
-from remend.io.tray import twins
 from remend.io.writing import check_writable, write
 
 __all__ = [
@@ -12,7 +11,6 @@ __all__ = [
     "check_writable",
     "load",
     "load_all",
-    "twins",
     "write",
     "writing_file",
     "writing_folder",

@@ -7,7 +7,8 @@ import numpy as np
 from remend.geometry.shape import Shape
 
 MAX_POINTS = 500_000_000  # in one file or array; the same for faces
-MAX_PIECES = 10_000
+MAX_PIECES = 10_000  # ten times the largest trays that people bring
+_LARGEST_FRACTION = 1.5  # of a colour: exporters overshoot 1 a little
 MAX_COORDINATE = 1e15  # beyond any unit on Earth, and below where the fourth power of a length overflows
 
 
@@ -65,7 +66,7 @@ def color_bytes(colors: np.ndarray) -> np.ndarray:
         return colors
     if colors.dtype.kind == "f":
         colors = np.nan_to_num(colors, posinf=0, neginf=0)
-        if colors.max() < 1.5:  # exporters overshoot 1 a little
+        if colors.max() < _LARGEST_FRACTION:
             colors = colors * 255
         colors = np.rint(colors)
     return (colors // 256 if colors.max() > 255 else colors).clip(0, 255).astype(np.uint8)

@@ -24,6 +24,7 @@ _SPELLINGS = {
 }
 _MEANINGS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _WIDEST_ARRAY = 16  # columns: a wider array is a picture or a table of features
+_MOSTLY = 0.9  # of the rows: scanners leave some normals unfinished
 _UNIT_SLACK = 0.02  # of a normal's length, when it is written with two decimals
 
 
@@ -110,7 +111,7 @@ def packed(values: np.ndarray) -> np.ndarray:
 def _are_normals(columns: list[np.ndarray]) -> bool:
     lengths = np.sqrt(sum(np.square(column, dtype=float) for column in columns))
     lengths = lengths[lengths > 0]
-    return len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < _UNIT_SLACK) > 0.9)
+    return len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < _UNIT_SLACK) > _MOSTLY)
 
 
 def _are_colors(columns: list[np.ndarray]) -> bool:

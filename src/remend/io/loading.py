@@ -18,7 +18,7 @@ from remend.io.folders import scans_in
 from remend.io.merging import merged
 from remend.io.naming import unique_names
 from remend.io.parts import compacted, islands, separate_pieces
-from remend.io.tray import oddities
+from remend.io.tray import oddities, twins
 from remend.jobs.progress import track
 
 Source: TypeAlias = Any  # a path, an array, a Shape, a trimesh object, Open3D geometry or a torch tensor
@@ -54,6 +54,11 @@ def load_all(sources: Source | Iterable[Source]) -> list[Shape]:
     Raises:
         InputError: Any of the sources is unusable.
     """
+    return load_tray(sources)[0]
+
+
+def load_tray(sources: Source | Iterable[Source]) -> tuple[list[Shape], dict[str, str]]:
+    """What `load_all` returns, and for the name of each piece that was saved twice, that of the first."""
     skipped: list[str] = []
     scans = list(_expanded(sources, skipped))
     if not scans:
@@ -66,11 +71,12 @@ def load_all(sources: Source | Iterable[Source]) -> list[Shape]:
         shapes = islands(shapes[0])
     _check_piece_count(len(shapes))
     shapes = [replace(shape, name=name) for shape, name in zip(shapes, unique_names(shapes), strict=True)]
-    for index, notice in [*((0, notice) for notice in skipped), *oddities(shapes)]:
+    copies = twins(shapes)
+    for index, notice in [*((0, notice) for notice in skipped), *oddities(shapes, copies)]:
         if notice not in shapes[index].notices:
             shapes[index] = replace(shapes[index], notices=(*shapes[index].notices, notice))
     _announce(shapes, scans)
-    return shapes
+    return shapes, {shapes[copy].name: shapes[first].name for copy, first in copies.items()}
 
 
 def _is_path(source: Source) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from remend.geometry.points import means_by
 from remend.geometry.shape import Shape
 from remend.io.checks import MAX_PIECES
 from remend.io.merging import merged
@@ -32,7 +33,7 @@ def islands(shape: Shape) -> list[Shape]:
     """The separate surfaces of one mesh, as the parts "island-1" and so on. A speck stays with the nearest."""
     if shape.faces is None:
         return [shape]
-    from remend.geometry.repair import components, distinct_rows
+    from remend.geometry.grouping import components, distinct_rows
 
     faces = distinct_rows(shape.points)[1][shape.faces]
     of_face = components(len(shape.points), faces[:, :2].ravel(), faces[:, 1:].ravel())[faces[:, 0]]
@@ -43,7 +44,7 @@ def islands(shape: Shape) -> list[Shape]:
         return [shape]
     from scipy.spatial import cKDTree
 
-    centres = np.column_stack([np.bincount(of_face, axis) for axis in corners.T]) / sizes[:, None]
+    centres = means_by(of_face, corners)
     owners = cKDTree(centres[large]).query(centres)[1]
     owners[large] = np.arange(len(large))
     order = np.argsort(owners[of_face], kind="stable")
@@ -70,7 +71,7 @@ def compacted(shape: Shape) -> Shape:
 
 def welded(shape: Shape) -> Shape:
     """A mesh with one point for each position. Normals that differ at a position, as flat shading's do, are dropped."""
-    from remend.geometry.repair import distinct_rows
+    from remend.geometry.grouping import distinct_rows
 
     first, inverse = distinct_rows(shape.points)
     if shape.normals is not None and not np.array_equal(shape.normals[first][inverse], shape.normals):
@@ -81,7 +82,8 @@ def welded(shape: Shape) -> Shape:
 def _surfaces(parts: list[Shape]) -> np.ndarray:
     from scipy.sparse import coo_array
 
-    from remend.geometry.repair import border_points, components, distinct_rows
+    from remend.geometry.grouping import components, distinct_rows
+    from remend.geometry.repair import border_points
 
     borders = [np.empty((0, 3)) if part.faces is None else border_points(part.points, part.faces) for part in parts]
     owners = np.repeat(np.arange(len(parts)), [len(border) for border in borders])

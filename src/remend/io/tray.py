@@ -6,24 +6,25 @@ from statistics import median_low
 
 import numpy as np
 
+from remend.geometry.points import centre_of, squared_lengths, strided
 from remend.geometry.shape import Shape
 
 _ROUNDING = 1e-4  # of a piece's size: how far saving it as text or float32 may move a point
-_PROBES = 500
+_PROBES = 500  # of a piece: different pieces do not share as many points
 _BULK = (0.03, 0.97)  # quantiles between which a piece is measured, so that floating specks do not count
 _UNIT_STEP = 7.0  # a little under the smallest step between units in use: millimetres to centimetres
 _NO_CHIP = 200.0  # times smaller than the typical piece
 
 
-def twins(shapes: Sequence[Shape], *, any_pose: bool = False) -> dict[int, int]:
+def twins(shapes: Sequence[Shape]) -> dict[int, int]:
     """The pieces that were saved twice: the index of each copy → the index of the first.
 
-    A copy holds the same points, in any order and any format. With `any_pose`, it may also have been moved.
+    A copy holds the same points, in any order, format and pose.
     """
     bounds = np.array([shape.bounds for shape in shapes])
     # What no motion changes, to rule out nearly all pairs at once.
     counts = np.array([len(shape.points) for shape in shapes])
-    radii = np.array([shape.radius if any_pose else np.nan for shape in shapes])
+    radii = np.array([shape.radius for shape in shapes])
     outline = cache(lambda index: _outline(shapes[index].points))
     copies: dict[int, int] = {}
     for index, shape in enumerate(shapes):
@@ -38,9 +39,9 @@ def twins(shapes: Sequence[Shape], *, any_pose: bool = False) -> dict[int, int]:
     return copies
 
 
-def oddities(shapes: Sequence[Shape]) -> Iterator[tuple[int, str]]:
+def oddities(shapes: Sequence[Shape], copies: dict[int, int]) -> Iterator[tuple[int, str]]:
     """(index, notice) for each copy, and for each piece that seems to be in another unit than the rest."""
-    for copy, first in twins(shapes, any_pose=True).items():
+    for copy, first in copies.items():
         yield copy, f"{shapes[copy].name} is a copy of {shapes[first].name}."
     for index, ratio in _out_of_scale(shapes):
         size = f"{ratio:,.0f} times as large as" if ratio > 1 else f"{1 / ratio:,.0f} times smaller than"
@@ -49,10 +50,10 @@ def oddities(shapes: Sequence[Shape]) -> Iterator[tuple[int, str]]:
 
 def _outline(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(the centre, and offsets to two points: the farthest from it, and the farthest from the line through those)."""
-    centre = points.mean(axis=0)
+    centre = centre_of(points)
     offsets = points - centre
-    tip = offsets[np.square(offsets).sum(axis=1).argmax()]
-    return centre, np.array([tip, offsets[np.square(np.cross(offsets, tip)).sum(axis=1).argmax()]])
+    tip = offsets[squared_lengths(offsets).argmax()]
+    return centre, np.array([tip, offsets[squared_lengths(np.cross(offsets, tip)).argmax()]])
 
 
 def _laid_onto(points: np.ndarray, outline: tuple[np.ndarray, ...], target: tuple[np.ndarray, ...]) -> np.ndarray:
@@ -68,14 +69,14 @@ def _coincide(one: np.ndarray, other: np.ndarray, slack: float) -> bool:
 
     def covers(points: np.ndarray, probes: np.ndarray) -> bool:
         tree = tree_of(points)
-        return bool(np.isfinite(tree.query(probes[:: len(probes) // _PROBES + 1], distance_upper_bound=slack)[0]).all())
+        return bool(np.isfinite(tree.query(strided(probes, _PROBES), distance_upper_bound=slack)[0]).all())
 
     return np.array_equal(one, other) or (covers(one, other) and covers(other, one))
 
 
 def _out_of_scale(shapes: Sequence[Shape]) -> Iterator[tuple[int, float]]:
     """A unit scales a piece's size and its point spacing alike, whereas a chip is small but as finely scanned."""
-    probes = [shape.points[:: len(shape.points) // _PROBES + 1] for shape in shapes]
+    probes = [strided(shape.points, _PROBES) for shape in shapes]
     sizes = [float(np.linalg.norm(np.diff(np.quantile(points, _BULK, axis=0), axis=0))) for points in probes]
     usual = median_low(sizes)
     for index, size in enumerate(sizes):

@@ -1,1 +1,1 @@
-"""Progress reports and the thread pool."""
+"""Progress, threads, the cluster and the cache."""

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 _DIGITS = 15  # hexadecimal, so that a digest fits a signed 64-bit integer
 _ENTRY = "remend-{}.npz"
 _BATCH = 16  # jobs between writes: an interrupted run loses at most these
-_DRIFT = 0.1
+_DRIFT = 0.1  # relative: the working unit is not critical to within this
 
 
 def digest(*parts: Any) -> int:

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import add, cross, dot, helper, kernel, move, routine, row, scale, subtract, turn
+from remend.geometry.compiled import helper, kernel, routine
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, clear, robust_weight, take_step
-from remend.phformer.fitting import DAMPING, origin_of
+from remend.geometry.vectors import add, cross, dot, move, origin_of, row, scale, subtract, turn
+from remend.phformer.fitting import DAMPING
 from remend.phformer.groups import Group
 from remend.phformer.outlines import Rim
 
-_MATCHES = 300
+_MATCHES = 300  # the likeliest: the rest hold almost none of the chance
 _FLATTENING = 0.5  # the power of a match's chance that weighs it: the network is often sure of a wrong one
 _SPREADS = (0.4, 0.2, 0.08, 0.0)  # in each round, how the tolerance grows with the distance from the seed
 _TOLERANCE = 1.6  # spacings
@@ -86,10 +87,8 @@ def _correct(
         i, j = matches.sources[k], matches.targets[k]
         spacing, away = max(source.spacing[i], target.spacing[j]), subtract(row(source.points, i), start)
         point = move(pose, row(source.points, i))
-        offset, tolerance = (
-            subtract(point, row(target.points, j)),
-            (_TOLERANCE * spacing) ** 2 + spread**2 * dot(away, away),
-        )
+        offset = subtract(point, row(target.points, j))
+        tolerance = (_TOLERANCE * spacing) ** 2 + spread**2 * dot(away, away)
         if dot(offset, offset) > _BEYOND**2 * tolerance:
             continue
         up, out = turn(pose, row(source.normals, i)), turn(pose, row(source.outwards, i))
@@ -101,10 +100,8 @@ def _correct(
         )
         support += fit * matches.weights[k]
         explained[k] |= spread == 0 and fit > _EXPLAINED
-        turning, weight = (
-            add(cross(other_up, up), scale(cross(back, out), _OUTWARDS_WEIGHT)),
-            fit * matches.weights[k] / spacing**2,
-        )
+        turning = add(cross(other_up, up), scale(cross(back, out), _OUTWARDS_WEIGHT))
+        weight = fit * matches.weights[k] / spacing**2
         for axis in range(3):
             add_plane(system, subtract(point, pivot), _AXES[axis], offset[axis], weight)
             system[axis, axis] += weight * (_FRAME_LEVER * spacing) ** 2

@@ -7,37 +7,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import (
+from remend.geometry.compiled import kernel, routine
+from remend.geometry.icp import SYSTEM_SHAPE, add_equation, add_plane, clear, robust_weight, take_step
+from remend.geometry.vectors import (
+    ZERO,
     Vector,
     add,
     cross,
     dot,
-    helper,
-    kernel,
     length,
     move,
-    routine,
+    move_back,
+    origin_of,
     row,
     scale,
     subtract,
     turn,
+    turn_back,
     unit,
 )
-from remend.geometry.icp import SYSTEM_SHAPE, add_equation, add_plane, clear, robust_weight, take_step
 from remend.phformer.groups import MARGIN, Exposed
 from remend.phformer.lookup import Lookup, cropped, nearest_site, probe, probe_count
 from remend.phformer.outlines import Rim, Shell
 
-DAMPING = 0.02
+DAMPING = 0.02  # far below one site's weight: it only holds what no surface does
 _OUTLYING = 3.0  # errors at which a residual counts for a quarter
 _WANDER, _CURVE = 0.25, 0.08  # slopes by which a rim, and the skin, leave their tangents
 _ROUGHNESS, _FACE_ERROR = 0.1, 0.06  # the same for a fracture face; and its least error, in spacings
 _FOLD_FOR_STEP, _FOLD_FOR_SLACK = 1.6, 0.25  # radians of error for each spacing of either
-_LEAST_FOLD_VARIANCE = 0.002
+_LEAST_FOLD_VARIANCE = 0.002  # no normal from so few points is better than 2.5°
 _FACING, _ALIGNED, _OPPOSED = 0.3, 0.5, 0.4  # the least cosines at which rims, their skins, and faces can meet
 _REACH = 1.5  # spacings along the surface at which a partner counts for a quarter
-_NEGLIGIBLE = 0.01
-_NO_SHIFT = (0.0, 0.0, 0.0)
+_NEGLIGIBLE = 0.01  # a fit that is not worth its equations
 
 
 class Seam(NamedTuple):
@@ -68,21 +69,6 @@ def equations(source: Exposed, target: Exposed, poses: np.ndarray, slack: float,
     systems = np.empty((len(poses), *SYSTEM_SHAPE))
     _descend(source, target, poses, np.array([slack]), most, False, systems)
     return systems
-
-
-@helper
-def origin_of(pose: np.ndarray) -> Vector:
-    return pose[0, 3], pose[1, 3], pose[2, 3]
-
-
-@helper
-def turn_back(pose: np.ndarray, a: Vector) -> Vector:
-    return add(add(scale(row(pose, 0), a[0]), scale(row(pose, 1), a[1])), scale(row(pose, 2), a[2]))
-
-
-@helper
-def move_back(pose: np.ndarray, a: Vector) -> Vector:
-    return turn_back(pose, subtract(a, origin_of(pose)))
 
 
 @routine
@@ -127,8 +113,8 @@ def _add_seam(
         arm = subtract(move(pose, row(source.points, i)), pivot)
         add_plane(system, arm, seam.across, seam.gap, weight / gap_variance)
         add_plane(system, arm, seam.up, seam.step, weight / step_variance)
-        add_equation(system, seam.along, _NO_SHIFT, seam.fold, weight / fold_variance)
-        add_equation(system, seam.across, _NO_SHIFT, seam.twist, weight / fold_variance)
+        add_equation(system, seam.along, ZERO, seam.fold, weight / fold_variance)
+        add_equation(system, seam.across, ZERO, seam.twist, weight / fold_variance)
 
 
 @routine
@@ -171,7 +157,7 @@ def _descend(
         pose, system, radius = poses[k], systems[k], source.radius + MARGIN
         rims, faces = cropped(target.rims, origin_of(pose), radius), cropped(target.faces, origin_of(pose), radius)
         for slack in slacks:
-            pivot = origin_of(pose) if moving else _NO_SHIFT
+            pivot = origin_of(pose) if moving else ZERO
             clear(system)
             _accumulate(source, target, rims, faces, pose, pivot, slack, most, system)
             if moving:

@@ -1,34 +1,38 @@
 """The input of the rim finder: a piece's points as graphs on three levels, each edge in its point's own frame.
 
 As in DIP, a local reference frame makes the input independent of the piece's pose. Lengths are in point spacings.
+The factors and offsets in a feature only bring it to about zero mean and unit spread.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import (
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.normals import plane_normals
+from remend.geometry.points import centre_of
+from remend.geometry.small_clouds import few_nearest, spread_first
+from remend.geometry.vectors import (
+    ZERO,
     Vector,
     add,
     cross,
     dot,
-    helper,
-    kernel,
+    flattened,
     length,
     row,
     scale,
     set_row,
+    store,
     subtract,
     unit,
 )
-from remend.geometry.normals import plane_normals
-from remend.geometry.small_clouds import farthest_first, few_nearest
 
 EDGE_FEATURES = 12
 NODE_FEATURES = 10
 _THINNING = 4  # from one level to the next
-_FRAME_NEIGHBOURS = 24
-_SPACING_NEIGHBOURS = 12
+_FRAME_NEIGHBOURS = 24  # enough to show which way is out at an edge
+_SPACING_NEIGHBOURS = 12  # two rings
 _HEIGHT_GAIN = 5.0  # heights are small beside distances, and tell the two sides of a thin wall apart
 _X, _Y, _Z = range(3)
 
@@ -64,9 +68,8 @@ class Graphs(NamedTuple):
 
 def graphs_of(points: np.ndarray) -> Graphs:
     sizes = [max(1, len(points) // _THINNING**level) for level in range(3)]
-    spread = np.r_[farthest_first(points - points.mean(axis=0), sizes[1]), np.arange(len(points))]
-    order = spread[np.sort(np.unique(spread, return_index=True)[1])]
-    points = points[order] - points.mean(axis=0)
+    points = points - centre_of(points)
+    points = points[order := spread_first(points, sizes[1])]
     near = few_nearest(points, points, _FRAME_NEIGHBOURS)
     reaches = np.linalg.norm(points[near[:, _SPACING_NEIGHBOURS]] - points, axis=1)
     spacing = max(float(np.median(reaches) * np.sqrt(np.pi / _SPACING_NEIGHBOURS)), 1e-30)
@@ -105,13 +108,13 @@ def _framed(points: np.ndarray, near: np.ndarray, normals: np.ndarray) -> tuple[
     """z is the plane's normal and x lies in it. Both point away from the neighbours, which is outwards at an edge."""
     frames, nodes = np.empty((len(points), 3, 3)), np.empty((len(points), NODE_FEATURES - 2))
     for i in range(len(points)):
-        point, z, away, heights = row(points, i), row(normals, i), (0.0, 0.0, 0.0), 0.0
+        point, z, away, heights = row(points, i), row(normals, i), ZERO, 0.0
         for k in range(near.shape[1]):
             offset = subtract(point, row(points, near[i, k]))
             away = add(away, scale(offset, 1 / near.shape[1]))
             heights += dot(offset, z) ** 2 / near.shape[1]
         z = scale(z, 1.0 if dot(away, z) >= 0 else -1.0)
-        x = unit(subtract(away, scale(z, dot(away, z))))
+        x = unit(flattened(away, z))
         set_row(frames[i], _X, x)
         set_row(frames[i], _Y, cross(z, x))
         set_row(frames[i], _Z, z)
@@ -124,8 +127,7 @@ def _framed(points: np.ndarray, near: np.ndarray, normals: np.ndarray) -> tuple[
             np.log(length(point) + 1) - 2,
             *from_centre,
         )
-        for k in range(len(features)):
-            nodes[i, k] = features[k]
+        store(nodes[i], features)
     return frames, nodes
 
 
@@ -152,6 +154,5 @@ def _edges(points: np.ndarray, frames: np.ndarray, near: np.ndarray) -> np.ndarr
                 x[_X],
                 x[_Y],
             )
-            for feature in range(EDGE_FEATURES):
-                edges[i, k, feature] = features[feature]
+            store(edges[i, k], features)
     return edges

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import dot, kernel, length, move, row, scale, subtract, turn
+from remend.geometry.compiled import kernel
 from remend.geometry.grid import NOTHING
-from remend.geometry.pose_graph import Layout, carried
-from remend.geometry.poses import inverse, rigid
+from remend.geometry.pose_graph import Layout, between, carried
+from remend.geometry.poses import rigid
 from remend.geometry.small_clouds import few_nearest
 from remend.geometry.tables import placed, selected, together
+from remend.geometry.vectors import dot, length, move, origin_of, row, scale, subtract, turn
 from remend.phformer.lookup import Lookup, cropped, lookup_of, nearest_site
 from remend.phformer.outlines import Outline, Rim, Shell
 from remend.phformer.proxies import PROXIES
 
 MARGIN = 3.0  # units beyond a group's radius within which another's sites matter
-_MAYBE_FRACTURED = 0.3
+_MAYBE_FRACTURED = 0.3  # probability: a missed fracture costs more than a false one
+_PROXY_CHOICES = 4  # the nearest, of which a site takes the first on its side of the wall
 _LEVER = 1.5  # spacings that a unit difference of normals counts for
 _BURIED_RIM, _BURIED_FACE, _BURIED_ASIDE = 1.2, 0.6, 1.5  # spacings
 _CLOSED = 2.5  # expected errors: a wider gap between two rims may hold a sliver
@@ -46,7 +48,7 @@ class Group:
 def group_of_one(piece: int, outline: Outline) -> Group:
     """The outline must be centred."""
     rim, shell = outline
-    nearest = few_nearest(rim.points[:PROXIES], rim.points, 4)
+    nearest = few_nearest(rim.points[:PROXIES], rim.points, _PROXY_CHOICES)
     alike = np.einsum("nd,nkd->nk", rim.normals, rim.normals[nearest]) > 0
     proxy = nearest[np.arange(len(nearest)), alike.argmax(axis=1)]
     exposed = _exposed(rim, shell, piece * PROXIES + proxy)
@@ -63,7 +65,7 @@ def group_of(pieces: Sequence[Group], layout: Layout) -> Group:
         rim, shell = np.ones(len(own.rim.points), bool), np.ones(len(own.shell.points), bool)
         for other in layout.keys() - {piece}:
             if within_reach(pieces, layout, piece, other):
-                on_rim, on_shell = partners(own, pieces[other].exposed, inverse(layout[other]) @ pose)
+                on_rim, on_shell = partners(own, pieces[other].exposed, between(layout, piece, other))
                 rim, shell = rim & (on_rim == NOTHING), shell & (on_shell == NOTHING)
         shell[0] = True  # a group is never empty
         rims.append(placed(selected(own.rim, rim), pose))
@@ -95,7 +97,7 @@ def partners(own: Exposed, other: Exposed, pose: np.ndarray) -> tuple[np.ndarray
     `pose` is other_from_own.
     """
     on_rim, on_shell = np.full(len(own.rim.points), NOTHING), np.full(len(own.shell.points), NOTHING)
-    centre = (pose[0, 3], pose[1, 3], pose[2, 3])
+    centre = origin_of(pose)
     rims, faces = cropped(other.rims, centre, own.radius + MARGIN), cropped(other.faces, centre, own.radius + MARGIN)
     for i in range(len(on_rim) if len(rims.sites) else 0):
         point = move(pose, row(own.rim.points, i))

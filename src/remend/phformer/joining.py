@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from remend.geometry.pose_graph import Layout, Link, Veto, carried, relax
-from remend.geometry.poses import distinct, inverse, separations
+from remend.geometry.points import strided
+from remend.geometry.pose_graph import Layout, Link, Veto, between, joined, relaxed
+from remend.geometry.poses import distinct, separations
 from remend.jobs.threads import in_parallel
 from remend.phformer.consensus import agreed_poses, matched
 from remend.phformer.fitting import DAMPING, equations, fitted
@@ -16,12 +17,13 @@ from remend.phformer.groups import Group, group_of, within_reach
 
 Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (n, 4, 4) poses → log-odds
 
+# Slacks and sites. A pose from matches is right to about one spacing, and most are dropped after the rough fit.
 _ROUGH_SLACKS, _ROUGH_SITES = np.array([0.9, 0.6, 0.4, 0.3]), 32
 _FINE_SLACKS, _FINE_SITES = np.array([0.25, 0.15, 0.1, 0.05, 0.0]), 96
 _SETTLING_SLACKS, _SETTLING_SITES = (0.3, 0.1, 0.0), 200
 _FULL_EFFORT = 1 / 3  # of the proxies: a pair of groups with as many matched gets all of it
-_FEWEST_SEEDS = 4
-_PROBES = 100
+_FEWEST_SEEDS = 4  # the network can be wrong that two groups do not meet
+_PROBES = 100  # to tell two poses apart
 _REPEAT, _RIVAL = 0.04, 0.15  # of the source's radius: poses this close are one; and this far, contradict each other
 
 
@@ -40,7 +42,7 @@ class Offer(NamedTuple):
 
     @property
     def joined(self) -> Layout:
-        return self.target.layout | carried(self.pose, self.source.layout)
+        return joined(self.source.layout, self.target.layout, self.pose)
 
 
 class Joiner:
@@ -67,18 +69,16 @@ class Joiner:
     def settled(self, layout: Layout) -> Layout:
         """All members refined together."""
         members = sorted(layout, key=lambda piece: self.pieces[piece].exposed.radius)
-        poses, exposed = np.array([layout[k] for k in members]), [self.pieces[k].exposed for k in members]
-        pairs = list(combinations(range(len(members)), 2))
-        pairs = [(i, j) for i, j in pairs if within_reach(self.pieces, layout, members[i], members[j])]
+        pairs = [(i, j) for i, j in combinations(members, 2) if within_reach(self.pieces, layout, i, j)]
+        layout = {piece: layout[piece] for piece in reversed(members)}  # the largest stays
         for slack in _SETTLING_SLACKS:
-            backs = inverse(poses)
-            links = [
-                Link(i, j, equations(exposed[i], exposed[j], backs[[j]] @ poses[i], slack, _SETTLING_SITES)[0])
-                for i, j in pairs
-            ]
-            links = [link for link in links if link.system.any()]
-            pairs, poses = [link[:2] for link in links], relax(poses, links, fixed=len(members) - 1, damping=DAMPING)
-        return dict(zip(members, poses, strict=True))
+            links = [link for pair in pairs if (link := self._link(layout, *pair, slack)).system.any()]
+            pairs, layout = [link[:2] for link in links], relaxed(layout, links, damping=DAMPING)
+        return {piece: layout[piece] for piece in members}
+
+    def _link(self, layout: Layout, source: int, target: int, slack: float) -> Link:
+        own, other, pose = self.pieces[source].exposed, self.pieces[target].exposed, between(layout, source, target)
+        return Link(source, target, equations(own, other, pose[None], slack, _SETTLING_SITES)[0])
 
     def _offers(self, pairs: Sequence[tuple[Group, Group]]) -> list[Offer]:
         found = in_parallel(lambda pair: self._offer(*sorted(pair, key=lambda group: group.exposed.radius)), pairs)
@@ -92,7 +92,7 @@ class Joiner:
         poses = _distinct(source, poses[np.argsort(-supports)])[: int(1 + share * self.effort.fitted)]
         for slacks, sites in ((_ROUGH_SLACKS, _ROUGH_SITES), (_FINE_SLACKS, _FINE_SITES)):
             poses = _distinct(source, fitted(own, other, poses, slacks, sites))
-        allowed = [not self.veto(Offer(0, source, target, pose).joined, source.layout) for pose in poses]
+        allowed = [not self.veto(joined(source.layout, target.layout, pose), source.layout) for pose in poses]
         if not any(allowed):
             return None
         poses, odds = poses[allowed], self.judge(source, target, poses[allowed])
@@ -103,7 +103,7 @@ class Joiner:
 def apart(source: Group, poses: np.ndarray) -> np.ndarray:
     """(n, n) root mean square distances between where the poses put the source, as shares of its radius."""
     points = source.exposed.shell.points
-    return separations(poses, poses, points[:: len(points) // _PROBES + 1]) / source.exposed.radius
+    return separations(poses, poses, strided(points, _PROBES)) / source.exposed.radius
 
 
 def _distinct(source: Group, poses: np.ndarray) -> np.ndarray:

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
-from remend.geometry.compiled import Vector, helper, instruction, kernel, routine
+from remend.geometry.bits import float_bits
+from remend.geometry.compiled import helper, kernel, routine
+from remend.geometry.vectors import Vector, column, dot, scale, single, subtract
 
 _LOT = 32  # lengths are padded to a multiple, so that searches have no slow tail
-_FAR = 1e6
+_FAR = 1e6  # where padding lies
 _SLOT_BITS = 14  # a search compares distances with their slot in the lowest bits
 _SLOTS = (1 << _SLOT_BITS) - 1
 
@@ -33,8 +34,8 @@ def cropped(lookup: Lookup, centre: Vector, radius: float) -> Lookup:
     slots, count, columns = np.empty(len(lookup.sites) + 1, np.int64), 0, lookup.columns
     for slot in range(len(lookup.sites)):
         slots[count] = slot
-        x, y, z = columns[0, slot] - centre[0], columns[1, slot] - centre[1], columns[2, slot] - centre[2]
-        count += x * x + y * y + z * z < radius**2
+        offset = subtract(column(columns, slot), centre)
+        count += dot(offset, offset) < radius**2
     kept = Lookup(np.empty((6, -(-count // _LOT) * _LOT), np.float32), np.empty(count, np.int64), lookup.lever)
     for axis in range(6):
         for slot in range(kept.columns.shape[1]):
@@ -48,13 +49,13 @@ def cropped(lookup: Lookup, centre: Vector, radius: float) -> Lookup:
 def nearest_site(lookup: Lookup, point: Vector, direction: Vector) -> int:
     """There must be at least one site."""
     columns, lever = lookup.columns, lookup.lever
-    x, y, z = np.float32(point[0]), np.float32(point[1]), np.float32(point[2])
-    u, v, w = np.float32(lever * direction[0]), np.float32(lever * direction[1]), np.float32(lever * direction[2])
+    places, directions = columns[:3], columns[3:]
+    point, direction = single(point), single(scale(direction, lever))
     least = np.int32(np.iinfo(np.int32).max)
     for slot in range(columns.shape[1]):
-        square = (columns[0, slot] - x) ** 2 + (columns[1, slot] - y) ** 2 + (columns[2, slot] - z) ** 2
-        square += (columns[3, slot] - u) ** 2 + (columns[4, slot] - v) ** 2 + (columns[5, slot] - w) ** 2
-        least = np.minimum(least, np.int32(_bits(square) & ~_SLOTS | slot))
+        offset, turn = subtract(column(places, slot), point), subtract(column(directions, slot), direction)
+        square = dot(offset, offset) + dot(turn, turn)
+        least = np.minimum(least, np.int32(float_bits(square) & ~_SLOTS | slot))
     return lookup.sites[min(int(least & _SLOTS), len(lookup.sites) - 1)]
 
 
@@ -67,11 +68,3 @@ def probe(lookup: Lookup, number: int, most: int) -> int:
 @helper
 def probe_count(lookup: Lookup, most: int) -> int:
     return min(len(lookup.sites), most)
-
-
-@instruction
-def _bits(_: object, value: types.Type) -> tuple:
-    """Positive floats order as their bits do, and unlike an argmin, a minimum of integers vectorises."""
-    return types.int32(types.float32), lambda context, builder, _, values: builder.bitcast(
-        values[0], context.get_value_type(types.int32)
-    )

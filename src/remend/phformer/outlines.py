@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import kernel
+from remend.geometry.poses import identities
 from remend.geometry.sampling import SAME_SIDE, thin
 from remend.geometry.small_clouds import farthest_first
 from remend.geometry.tables import Table, placed, selected
+from remend.geometry.vectors import add, dot, flattened, row, scale, set_row, subtract, unit
 from remend.phformer.readings import Reading
 
-_LIKELY = 0.3
+_LIKELY = 0.3  # chance of being beside a rim: a missed rim costs more than a false one
 _FEWEST_VOTES = 32  # a piece without any likely rim still gets its likeliest
 _APART, _WINDOW = 0.7, 1.3  # spacings
 _OTHER_SIDE = 1.5  # spacings that a unit difference of normals counts for
@@ -68,7 +70,7 @@ def normalised_tray(outlines: Sequence[Outline]) -> tuple[list[Outline], np.ndar
     """The outlines centred, in units of the spacing of the larger pieces; (p, 4, 4) centred_from_given; that unit."""
     spacings = np.array([outline.shell.spacing[0] for outline in outlines])
     spacing = float((spacings**3).sum() / (spacings**2).sum())
-    shifts = np.tile(np.eye(4), (len(outlines), 1, 1))
+    shifts = identities(len(outlines))
     shifts[:, :3, 3] = [-outline.shell.points.mean(axis=0) for outline in outlines]
     centred = [
         Outline(_in_units(placed(rim, shift), spacing), _in_units(placed(shell, shift), spacing))
@@ -100,16 +102,14 @@ def _smooth(kept: Rim, votes: Rim, window: float) -> None:
                 count, support, total = count + nearness, support + nearness * votes.chance[j], total + weight
                 gap += weight * dot(offset, add(outwards, row(votes.outwards, j))) / 2
                 step += weight * dot(offset, add(normal, row(votes.normals, j))) / 2
-                gap_error, step_error = (
-                    gap_error + weight * votes.gap_error[j],
-                    step_error + weight * votes.step_error[j],
-                )
+                gap_error += weight * votes.gap_error[j]
+                step_error += weight * votes.step_error[j]
                 mean_normal = add(mean_normal, scale(row(votes.normals, j), weight))
                 mean_outwards = add(mean_outwards, scale(row(votes.outwards, j), weight))
         if total:
             set_row(kept.points, i, add(point, add(scale(outwards, gap / total), scale(normal, step / total))))
             normal = unit(mean_normal)
             set_row(kept.normals, i, normal)
-            set_row(kept.outwards, i, unit(subtract(mean_outwards, scale(normal, dot(normal, mean_outwards)))))
+            set_row(kept.outwards, i, unit(flattened(mean_outwards, normal)))
             kept.chance[i], kept.support[i] = support / count, support
             kept.gap_error[i], kept.step_error[i] = gap_error / total, step_error / total

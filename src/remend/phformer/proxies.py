@@ -5,10 +5,12 @@ from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from remend.geometry.compiled import dot, kernel, length, row, scale, subtract
+from remend.geometry.compiled import kernel
 from remend.geometry.small_clouds import few_nearest
 from remend.geometry.tables import selected
+from remend.geometry.vectors import dot, length, row, scale, store, subtract
 from remend.inference.network import Network
 from remend.phformer.graphs import EDGE_FEATURES, in_frame, softened
 from remend.phformer.outlines import Outline, Rim
@@ -21,8 +23,9 @@ NAME = "proxy_matcher"
 PROXIES = 64  # for each piece
 AT_ONCE = 20  # pieces: attention is quadratic
 _SHELL_PATCHES = ((1000, 20), (250, 24), (60, 16))  # among how many points, and how many of them
-_RIM_PATCHES = (10, 32)
-_CURVATURE_GAIN = 6.0
+_RIM_PATCHES = (10, 32)  # proxies: a stretch of rim, and half of it all
+_CURVATURE_GAIN = 6.0  # brings a vessel's curvature to about one
+_USUAL_RIM = 120  # sites
 _USUAL_ERRORS = np.exp([-1.3, -2.7])  # of the gap and the step, in spacings
 
 
@@ -46,7 +49,7 @@ def matches_of(outlines: Sequence[Outline], matcher: Network) -> Matches:
         found = np.exp((log_chances[:, :-1] + log_chances[:, :-1].T) / 2).reshape(len(lot), PROXIES, len(lot), PROXIES)
         first, second = ordered_pairs([len(lot)])
         chances[lot[first], :, lot[second]] = found[first, :, second]
-        adjacency[lot[first], lot[second]] = (1 + np.tanh(odds / 2)) / 2
+        adjacency[lot[first], lot[second]] = expit(odds)
     for piece, outline in enumerate(outlines):
         chances[piece, len(outline.rim.points) :] = chances[:, :, piece, len(outline.rim.points) :] = 0  # repeats
     return Matches(chances.reshape(count * PROXIES, -1), adjacency)
@@ -60,11 +63,8 @@ def patches_of(outline: Outline) -> list[np.ndarray]:
     """Features of the proxies and of the shell; then the edges and the neighbours of each patch."""
     proxies, shell = proxies_of(outline.rim), selected(outline.shell, slice(_SHELL_PATCHES[0][0]))
     frames = np.stack([proxies.outwards, np.cross(proxies.normals, proxies.outwards), proxies.normals], axis=1)
-    errors = (
-        np.log([proxies.gap_error / proxies.spacing, proxies.step_error / proxies.spacing])
-        - np.log(_USUAL_ERRORS)[:, None]
-    )
-    extent = np.full(PROXIES, np.log(len(outline.rim.points) / 120))
+    errors = np.log([proxies.gap_error, proxies.step_error] / np.outer(_USUAL_ERRORS, proxies.spacing))
+    extent = np.full(PROXIES, np.log(len(outline.rim.points) / _USUAL_RIM))
     own = [2 * proxies.chance - 1, np.log(proxies.support + 0.1), *errors, 2 * np.log(proxies.spacing) + 0.5, extent]
     around = [2 * shell.fractured - 1, shell.certainty, np.log(shell.tilt_error) / 2 + 1]
     arrays = [
@@ -113,6 +113,5 @@ def _edges(
                 *in_frame(frames, i, row(first, j)),
                 *in_frame(frames, i, row(second, j)),
             )
-            for feature in range(EDGE_FEATURES):
-                edges[i, k, feature] = features[feature]
+            store(edges[i, k], features)
     return edges

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from remend.geometry.compiled import kernel, row
+from remend.geometry.compiled import kernel
 from remend.geometry.poses import rigid
-from remend.geometry.small_clouds import columns_of, drawn, farthest_first, squared_distances
+from remend.geometry.small_clouds import columns_of, drawn, spread_first, squared_distances
+from remend.geometry.vectors import row
 from remend.inference.network import load_network
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Stage(NamedTuple):
     neighbours: int
 
 
-STAGES = (Stage(256, 0.2, 50), Stage(64, 0.3, 25), Stage(32, 0.4, 10))
+STAGES = (Stage(256, 0.2, 50), Stage(64, 0.3, 25), Stage(32, 0.4, 10))  # as in the released code
 
 
 class Guess(NamedTuple):
@@ -77,8 +78,7 @@ def grouped(points: np.ndarray) -> list[np.ndarray]:
 
 
 def _grouped(points: np.ndarray) -> list[np.ndarray]:
-    centres = farthest_first(points, STAGES[0].centres)
-    order = np.r_[centres, np.delete(np.arange(len(points)), centres)][: len(points)]
+    order = spread_first(points, STAGES[0].centres)
     points, groups = points[order], []
     searched = np.argsort(order)  # the first stage takes neighbours in their given order, as PointNet++ does
     for count, radius, neighbours in STAGES:

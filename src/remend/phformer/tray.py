@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.errors import InputError
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, between
 from remend.geometry.poses import inverse, rescaled
 from remend.geometry.small_clouds import drawn
 from remend.inference.network import Builder, Network, load_network
@@ -71,5 +71,5 @@ class SparseTray:
         if not within_reach(self.pieces, layout, first, second):
             return {}
         first, second = sorted((first, second), key=lambda piece: -self.outlines[piece].shell.spacing[0])
-        pose = inverse(layout[second]) @ layout[first]
+        pose = between(layout, first, second)
         return contact_between(self.pieces[first].exposed, self.pieces[second].exposed, pose, self.unit)

@@ -1,13 +1,17 @@
-"""Measures a proposed join of sparse groups site by site, for the network that gives it its odds."""
+"""Measures a proposed join of sparse groups site by site, for the network that gives it its odds.
+
+The factors and offsets in a feature only bring it to about zero mean and unit spread.
+"""
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import dot, helper, kernel, length, move, routine, row, subtract, turn
+from remend.geometry.compiled import helper, kernel, routine
 from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import inverse
-from remend.phformer.fitting import equations, move_back, origin_of, seam_at, turn_back
+from remend.geometry.vectors import ZERO, dot, length, move, move_back, origin_of, row, store, subtract, turn, turn_back
+from remend.phformer.fitting import equations, seam_at
 from remend.phformer.groups import MARGIN, Exposed
 from remend.phformer.lookup import Lookup, cropped, nearest_site, probe, probe_count
 
@@ -15,11 +19,12 @@ if TYPE_CHECKING:
     from torch import nn
 
 NAME = "sparse_score"
-STREAMS = 6  # the rim, the faces and the shell of the source, and then of the target
+STREAMS = 6
+_RIM, _FACES, _SHELL, _TARGET_RIM, _TARGET_FACES, _TARGET_SHELL = range(STREAMS)
 SITES, SITE_FEATURES = 40, 16  # in a stream
-_PROBES = 120
+_PROBES = 120  # three times SITES, since most lie away from the join
 _NEAR_RIM, _NEAR_SHELL = 4.0, 2.5  # spacings beyond which a site says nothing
-_FINE = 0.04  # spacings
+_FINE = 0.04  # spacings: smaller gaps are the rim finder's own error
 
 
 class Measures(NamedTuple):
@@ -71,27 +76,24 @@ def _measure(
 ) -> None:
     pairs = np.empty((_PROBES, 2), np.int64)
     for k in range(len(poses)):
-        centre, radius = origin_of(poses[k]), source.radius + MARGIN
+        pose, back, its_sites, its_shares = poses[k], inverses[k], sites[k], shares[k]
+        centre, radius = origin_of(pose), source.radius + MARGIN
         rims, faces = cropped(target.rims, centre, radius), cropped(target.faces, centre, radius)
         shells = cropped(target.shells, centre, radius)
-        _along_rim(source, target, source.rims, rims, poses[k], chances, pairs, sites[k, 0], shares[k, 0])
-        _over_shell(source, target, source.faces, shells, poses[k], pairs, sites[k, 1], shares[k, 1])
-        _over_shell(source, target, source.shells, shells, poses[k], pairs, sites[k, 2], shares[k, 2])
-        _along_rim(target, source, rims, source.rims, inverses[k], chances, pairs, sites[k, 3], shares[k, 3])
-        _over_shell(target, source, faces, source.shells, inverses[k], pairs, sites[k, 4], shares[k, 4])
-        _over_shell(target, source, shells, source.shells, inverses[k], pairs, sites[k, 5], shares[k, 5])
+        for stream, probes in ((_FACES, source.faces), (_SHELL, source.shells)):
+            _over_shell(source, target, probes, shells, pose, pairs, its_sites[stream], its_shares[stream])
+        for stream, probes in ((_TARGET_FACES, faces), (_TARGET_SHELL, shells)):
+            _over_shell(target, source, probes, source.shells, back, pairs, its_sites[stream], its_shares[stream])
+        _along_rim(source, target, source.rims, rims, pose, chances, pairs, its_sites[_RIM], its_shares[_RIM])
+        _along_rim(
+            target, source, rims, source.rims, back, chances, pairs, its_sites[_TARGET_RIM], its_shares[_TARGET_RIM]
+        )
 
 
 @helper
 def _squashed(value: float) -> float:
     """Linear near zero, and like a square root beyond one."""
     return value / np.sqrt(1 + abs(value))
-
-
-@helper
-def _store(into: np.ndarray, slot: int, values: tuple[float, ...]) -> None:
-    for feature in range(SITE_FEATURES):
-        into[slot, feature] = values[feature]
 
 
 @routine
@@ -115,10 +117,8 @@ def _along_rim(
     for slot in range(min(count, SITES)):
         i, j = pairs[slot * count // min(count, SITES), 0], pairs[slot * count // min(count, SITES), 1]
         seam = seam_at(own, other, pose, i, j)
-        gap_error, step_error = (
-            np.hypot(own.gap_error[i], other.gap_error[j]),
-            np.hypot(own.step_error[i], other.step_error[j]),
-        )
+        gap_error = np.hypot(own.gap_error[i], other.gap_error[j])
+        step_error = np.hypot(own.step_error[i], other.step_error[j])
         features = (
             2 * own.chance[i] - 1,
             2 * other.chance[j] - 1,
@@ -137,7 +137,7 @@ def _along_rim(
             np.log(chances[source.proxy[i], target.proxy[j]] + 1e-5) / 3 + 2,
             np.log(min(own.support[i], other.support[j]) + 0.1),
         )
-        _store(sites, slot, features)
+        store(sites[slot], features)
         shares[slot] = max(1.0, len(probes.sites) / _PROBES) * max(1.0, count / SITES) * own.spacing[i] / seam.spacing
 
 
@@ -157,7 +157,7 @@ def _over_shell(
         i = probe(probes, number, _PROBES)
         point = move(pose, row(own.points, i))
         if length(point) < target.radius + MARGIN:
-            pairs[count, 0], pairs[count, 1] = i, (j := nearest_site(others, point, (0.0, 0.0, 0.0)))
+            pairs[count, 0], pairs[count, 1] = i, (j := nearest_site(others, point, ZERO))
             count += length(subtract(point, row(other.points, j))) < _NEAR_SHELL * max(own.spacing[i], other.spacing[j])
     for slot in range(min(count, SITES)):
         i, j = pairs[slot * count // min(count, SITES), 0], pairs[slot * count // min(count, SITES), 1]
@@ -184,5 +184,5 @@ def _over_shell(
             np.log(1.003 - abs(cosine)) / 2 + 1,
             np.log(own.spacing[i] / other.spacing[j]),
         )
-        _store(sites, slot, features)
+        store(sites[slot], features)
         shares[slot] = max(1.0, len(probes.sites) / _PROBES) * max(1.0, count / SITES) * (own.spacing[i] / spacing) ** 2

@@ -21,7 +21,7 @@ from remend.registration.tightening import tightened
 from remend.results.arrangement import Arrangement, Join, arrange
 
 _PARTNERS = 10  # new ones for each scan, in each round of searching
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6  # a scan's true partners may not be among its first; and a bound on the time
 
 
 @serial_blas()

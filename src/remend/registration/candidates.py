@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from remend.geometry.points import radius_of
 from remend.geometry.poses import distinct, inverse, rescaled, separations
 from remend.geometry.tables import selected
-from remend.registration.consensus import Support, propose
+from remend.registration.consensus import propose
 from remend.registration.evidence import Evidence, weigh
 from remend.registration.levelling import Upright
 from remend.registration.matching import match
 from remend.registration.scan import Scan
 from remend.registration.settling import settle
+from remend.registration.support import Support
 
-MOST_CANDIDATES = 48
+MOST_CANDIDATES = 48  # poses that get a fine ICP and a verdict
 APART = 2.5  # scales: poses closer than this settle in the same place
 _TRIED = 160  # poses that get a first, rough ICP
 _LEAST_UPRIGHT = np.cos(np.radians(20))  # proposals that tilt a levelled scan further are wrong, not rough
@@ -25,7 +27,7 @@ class _Pass(NamedTuple):
     widths: tuple[float, ...]  # of the robust kernel at each step, in scales
 
 
-_ROUGH, _FINE = _Pass(500, (2.0, 1.5, 1.0, 0.7)), _Pass(1500, (1.0, 0.7, 0.5))
+_ROUGH, _FINE = _Pass(500, (2.0, 1.5, 1.0, 0.7)), _Pass(1500, (1.0, 0.7, 0.5))  # a proposal is right to about two
 
 
 class Candidates(NamedTuple):
@@ -43,12 +45,12 @@ class Look:
         self.scale, self._swapped = source.scale, len(source) > len(target)
         self._small, self._large = small, large = (target, source) if self._swapped else (source, target)
         self._upright = Upright(*upright[::-1]) if upright and self._swapped else upright
-        self._matches = match(small.surface, small.indexed.described, large.surface, large.indexed.described)
+        self._support = Support(match(small.surface, small.indexed.described, large.surface, large.indexed.described))
 
     def search(self, start: np.ndarray | None = None) -> Candidates:
         """With a `start`, only poses near it are considered."""
         poses, fits = self._settled(self._proposals(start), _ROUGH)
-        promise = (Support(self._matches).weights(poses).sum(axis=1) + 1) * np.sqrt(fits)
+        promise = (self._support.weights(poses).sum(axis=1) + 1) * np.sqrt(fits)
         poses, _ = self._settled(self._distinct(poses[np.argsort(-promise)], MOST_CANDIDATES), _FINE)
         return self._weighed(self._distinct(poses, MOST_CANDIDATES))
 
@@ -65,14 +67,14 @@ class Look:
 
     def _proposals(self, start: np.ndarray | None) -> np.ndarray:
         small, large, points = self._small, self._large, self._small.surface.points
-        own_network = small.proposing is not small.indexed.described
-        poses = propose(
-            match(small.surface, small.proposing, large.surface, large.proposing) if own_network else self._matches
-        )
+        support = self._support
+        if small.proposing is not small.indexed.described:
+            support = Support(match(small.surface, small.proposing, large.surface, large.proposing))
+        poses = propose(support)
         if self._upright:
             poses = poses[self._upright.tilt_cosines(poses) > _LEAST_UPRIGHT]
         if start is not None:
-            given, radius = self._inward(start[None]), np.sqrt(points.var(axis=0).sum())
+            given, radius = self._inward(start[None]), radius_of(points)
             poses = np.r_[given, poses[separations(poses, given, points)[:, 0] < _NEAR_START * radius]]
         poses = self._distinct(poses if len(poses) else np.eye(4)[None], _TRIED)
         if self._upright:
@@ -80,14 +82,14 @@ class Look:
         return poses
 
     def _settled(self, poses: np.ndarray, how: _Pass) -> tuple[np.ndarray, np.ndarray]:
-        sample = selected(self._small.surface, np.arange(min(how.probes, len(self._small))))
+        sample = selected(self._small.surface, slice(how.probes))
         return settle(poses, sample, self._large.surface, self._large.indexed.grid, how.widths, self._upright)
 
     def _distinct(self, poses: np.ndarray, most: int) -> np.ndarray:
         return poses[distinct(separations(poses, poses, self._small.surface.points) < APART)[:most]]
 
     def _weighed(self, poses: np.ndarray) -> Candidates:
-        evidence = weigh(poses, self._small.indexed, self._large.indexed, self._matches)
+        evidence = weigh(poses, self._small.indexed, self._large.indexed, self._support)
         if self._swapped:
             poses, evidence = inverse(poses), evidence._replace(overlaps=evidence.overlaps[:, ::-1])
         return Candidates(rescaled(poses, self.scale), evidence)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from remend.geometry.poses import inverse, rescaled
 from remend.registration.candidates import Look
-from remend.registration.evidence import contact_and_conflict
+from remend.registration.evidence import Clash, clash_of
 from remend.registration.graph import Edge, even_information
 from remend.registration.levelling import Upright
 from remend.registration.scan import Scan
@@ -38,11 +38,11 @@ class Survey:
         poses, evidence = self._look(source, target).examine(pose[None], rough=True)
         return self._edge(source, target, poses[0], float(expit(log_odds(evidence)[0])))
 
-    def contact_and_conflict(self, source: int, target: int, pose: np.ndarray) -> np.ndarray:
-        """See `evidence.contact_and_conflict`; summed over both scans."""
+    def clash(self, source: int, target: int, pose: np.ndarray) -> Clash:
+        """Summed over both scans."""
         own, other = self.scans[source].indexed, self.scans[target].indexed
         pose = rescaled(pose, 1 / self.scans[source].scale)
-        return np.add(contact_and_conflict(pose, own, other), contact_and_conflict(inverse(pose), other, own))
+        return Clash(*np.add(clash_of(pose, own, other), clash_of(inverse(pose), other, own)))
 
     def likeness(self) -> np.ndarray:
         """(n, n): how alike the most distinctive spots of each two scans are. It costs far less than a search."""

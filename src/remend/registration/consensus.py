@@ -5,132 +5,145 @@ compatible ones is grown, preferring those that share most compatible partners w
 2022). Nothing is drawn at random.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
+from remend.geometry.bits import bit_count, lowest_bit
 from remend.geometry.compiled import helper, kernel
-from remend.jobs.threads import in_parallel
+from remend.geometry.tables import Columns, in_columns
+from remend.geometry.vectors import column, dot, length, subtract
+from remend.jobs.threads import in_parallel, lots_of
 from remend.registration.matching import Matches
+from remend.registration.support import INLIER, Support
 
-INLIER = 2.0  # scales
-_SAME_LENGTH = np.float32(1.5)  # scales
-_SAME_COSINE = np.float32(0.3)
-_SMALLEST_SET, _LARGEST_SET = 3, 24
+_SAME_LENGTH = np.float32(1.5)  # scales: keypoints of one spot lie up to one apart
+_SAME_COSINE = np.float32(0.3)  # allows for normals that are some 15° off
+_SMALLEST_SET = 3  # which fixes a pose
+_LARGEST_SET = 24  # its pose is good enough to find the other inliers
 _SETS_PER_MATCH = 2  # a match that is in so many sets starts none of its own
-_FITTED_SETS = 500
+_FITTED_SETS = 500  # the largest
+_ROUGH_REACH = 1.5 * INLIER  # a pose from one set is least right far from it
 _PARTS = 2  # fixed, so that the result does not depend on the number of cores
-_WORD = 64
+_ROWS_AT_ONCE, _SETS_AT_ONCE = 128, 64  # so that their tables stay in the processor's cache
+_WORD = 64  # bits
+_LINE = 512  # bits: rows are whole vectors long
 
 
-class Support:
-    """How well poses agree with matches, and fits to weighted matches. Both are linear in a match's `terms`."""
+class _PairShape(NamedTuple):
+    """What no motion changes about two keypoints. The cosines ignore the normals' signs."""
 
-    def __init__(self, matches: Matches) -> None:
-        p, q = matches.source.points, matches.target.points
-        outer = (q[:, :, None] * p[:, None, :]).reshape(-1, 9)
-        self.terms = np.c_[outer, p, q, np.ones(len(p)), np.square(p).sum(1) + np.square(q).sum(1)]
-        self._single = np.ascontiguousarray(self.terms.T, np.float32)
-
-    def weights(self, poses: np.ndarray, reach: float = INLIER) -> np.ndarray:
-        """(poses, matches): 1 - |R p + t - q|² / reach², or 0."""
-        rotations, shifts = poses[:, :3, :3], poses[:, :3, 3]
-        back = np.einsum("kji,kj->ki", rotations, shifts)
-        constant = np.square(shifts).sum(1) - reach**2
-        factors = np.c_[-2 * rotations.reshape(-1, 9), 2 * back, -2 * shifts, constant, np.ones(len(poses))]
-        weights = (factors / -(reach**2)).astype(np.float32) @ self._single
-        return np.maximum(weights, 0, out=weights)
-
-    def fit(self, weights: np.ndarray) -> np.ndarray:
-        """Kabsch's pose for each row of (poses, matches) weights."""
-        outer, p, q, total, _ = np.split((weights @ self._single.T).astype(float), [9, 12, 15, 16], axis=1)
-        p, q = p / (total + 1e-9), q / (total + 1e-9)
-        left, _, right = np.linalg.svd(outer.reshape(-1, 3, 3) - total[:, :, None] * q[:, :, None] * p[:, None, :])
-        left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
-        poses = np.tile(np.eye(4), (len(weights), 1, 1))
-        poses[:, :3, :3] = left @ right
-        poses[:, :3, 3] = q - np.einsum("kij,kj->ki", poses[:, :3, :3], p)
-        return poses
+    distance: float
+    between_normals: float
+    at_first: Any  # between its normal and the line to the other
+    at_second: Any
 
 
-def propose(matches: Matches) -> np.ndarray:
+def propose(support: Support) -> np.ndarray:
     """(k, 4, 4) target_from_source poses, best supported first. Many are nearly the same."""
-    count = len(matches.mutual)
-    source, target = (np.ascontiguousarray(np.c_[side.points, side.normals].T, np.float32) for side in matches[:2])
-    compatible = np.zeros((count, count + -count % _WORD), np.bool_)
-    in_parallel(lambda part: _mark_compatible(source, target, part, compatible), range(_PARTS))
-    bits = np.packbits(compatible, axis=1).view(np.uint64)
-    members, sizes = np.zeros((count, _LARGEST_SET), np.int32), np.zeros(count, np.int32)
-    in_parallel(lambda part: _grow_sets(compatible, bits, part, members, sizes), range(_PARTS))
-
+    members, sizes = _sets_in(_compatibility(support.matches))
     largest = np.argsort(-sizes, kind="stable")[: min(_FITTED_SETS, np.count_nonzero(sizes >= _SMALLEST_SET))]
-    membership = np.zeros((len(largest), count), np.float32)
-    sets, places = np.nonzero(np.arange(_LARGEST_SET) < sizes[largest, None])
-    membership[sets, members[largest[sets], places]] = 1
-    support = Support(matches)
-    weights = support.weights(support.fit(membership), 1.5 * INLIER)
-    totals = weights.sum(axis=1)
-    return support.fit(weights)[np.argsort(-totals)[: np.count_nonzero(totals > 1)]]
+
+    def refitted(sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rough = support.fit_sets(members[sets], np.arange(_LARGEST_SET) < sizes[sets, None])
+        weights = support.weights(rough, _ROUGH_REACH)
+        return support.fit(weights), weights.sum(axis=1)
+
+    poses, totals = map(np.concatenate, zip(*in_parallel(refitted, lots_of(largest, _SETS_AT_ONCE)), strict=True))
+    return poses[np.argsort(-totals)[: np.count_nonzero(totals > 1)]]
+
+
+def _compatibility(matches: Matches) -> np.ndarray:
+    """A row of words for each match, with a bit for each other."""
+    source, target, count = in_columns(matches.source), in_columns(matches.target), len(matches.mutual)
+
+    def bits_of(rows: np.ndarray) -> np.ndarray:
+        compatible = np.zeros((len(rows), count + -count % _LINE), np.bool_)
+        _mark_compatible(source, target, rows, compatible)
+        return np.packbits(compatible, axis=1, bitorder="little").view("<u8")
+
+    return np.concatenate(in_parallel(bits_of, lots_of(np.arange(count), _ROWS_AT_ONCE)))
+
+
+def _sets_in(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(members, sizes) of the set that each match starts. A size counts those that could still have joined."""
+    members, sizes = np.zeros((len(bits), _LARGEST_SET), np.int32), np.zeros(len(bits), np.int32)
+    in_parallel(lambda part: _grow_sets(bits, part, members, sizes), range(_PARTS))
+    return members, sizes
 
 
 @helper
-def _pair_shape(side: np.ndarray, i: int, j: int) -> tuple[float, float, float, float]:
-    """The distance of two keypoints, and three cosines that ignore the normals' signs."""
-    x, y, z = side[0, j] - side[0, i], side[1, j] - side[1, i], side[2, j] - side[2, i]
-    distance = np.sqrt(x * x + y * y + z * z)
+def _pair_shape(side: Columns, i: int, j: int) -> _PairShape:
+    line = subtract(column(side.points, j), column(side.points, i))
+    first, second, distance = column(side.normals, i), column(side.normals, j), length(line)
     per_length = np.float32(1) / (distance + _SAME_LENGTH)
-    between = side[3, i] * side[3, j] + side[4, i] * side[4, j] + side[5, i] * side[5, j]
-    first, second = side[3, i] * x + side[4, i] * y + side[5, i] * z, side[3, j] * x + side[4, j] * y + side[5, j] * z
-    return distance, abs(between), abs(first) * per_length, abs(second) * per_length
+    return _PairShape(
+        distance, abs(dot(first, second)), abs(dot(first, line)) * per_length, abs(dot(second, line)) * per_length
+    )
 
 
 @kernel
-def _mark_compatible(source: np.ndarray, target: np.ndarray, part: int, compatible: np.ndarray) -> None:
-    """`source` and `target` are (6, n) float32 points and normals, laid out so that the inner loop vectorises."""
-    for i in range(part, len(compatible), _PARTS):
-        for j in range(len(compatible)):
+def _mark_compatible(source: Columns, target: Columns, rows: np.ndarray, compatible: np.ndarray) -> None:
+    for k in range(len(rows)):
+        i = rows[k]
+        for j in range(source.points.shape[1]):
             a, b = _pair_shape(source, i, j), _pair_shape(target, i, j)
-            angles = (abs(a[1] - b[1]) < _SAME_COSINE) & (abs(a[2] - b[2]) < _SAME_COSINE)
-            lengths = (abs(a[0] - b[0]) < _SAME_LENGTH) & (a[0] > 0) & (b[0] > 0)
-            compatible[i, j] = angles & (abs(a[3] - b[3]) < _SAME_COSINE) & lengths
-
-
-@helper
-def _bit_count(word: np.uint64) -> np.uint64:
-    """The form that LLVM turns into one instruction."""
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+            lengths = (abs(a.distance - b.distance) < _SAME_LENGTH) & (a.distance > 0) & (b.distance > 0)
+            ends = (abs(a.at_first - b.at_first) < _SAME_COSINE) & (abs(a.at_second - b.at_second) < _SAME_COSINE)
+            compatible[k, j] = lengths & ends & (abs(a.between_normals - b.between_normals) < _SAME_COSINE)
 
 
 @kernel
-def _grow_sets(compatible: np.ndarray, bits: np.ndarray, part: int, members: np.ndarray, sizes: np.ndarray) -> None:
-    """A set's size counts the matches that could still have joined when it was full."""
-    count = len(compatible)
-    open_, shared, uses = np.empty(count + 1, np.int32), np.empty(count, np.int32), np.zeros(count, np.int32)
+def _grow_sets(bits: np.ndarray, part: int, members: np.ndarray, sizes: np.ndarray) -> None:
+    count = len(bits)
+    open_, shared, uses = np.empty(count, np.uint32), np.empty(count, np.int32), np.zeros(count, np.int32)
     for seed in range(part, count, _PARTS):
         if uses[seed] >= _SETS_PER_MATCH:
             continue
-        left = 0
-        for j in range(count):
-            open_[left] = j
-            left += compatible[seed, j]
-        for k in range(left):
-            other, total = open_[k], np.uint64(0)
-            for word in range(bits.shape[1]):
-                total += _bit_count(bits[seed, word] & bits[other, word])
-            shared[k] = total
+        left = _list_partners(bits, seed, open_, shared)
         members[seed, 0], size = seed, 1
         while left and size < _LARGEST_SET:
-            best = 0
-            for k in range(left):
-                best = k if shared[k] > shared[best] else best
-            newest, kept = open_[best], 0
+            newest, kept = open_[_first_greatest(shared, left)], 0
             members[seed, size], size = newest, size + 1
             uses[newest] += 1
             for k in range(left):
-                open_[kept], shared[kept] = open_[k], shared[k]
-                kept += compatible[newest, open_[k]]
+                other = open_[k]
+                open_[np.uintp(kept)], shared[np.uintp(kept)] = other, shared[k]
+                kept += _is_set(bits, newest, other)
             left = kept
         for k in range(left):
             uses[open_[k]] += 1
         sizes[seed] = size + left
+
+
+@helper
+def _list_partners(bits: np.ndarray, seed: int, partners: np.ndarray, shared: np.ndarray) -> int:
+    """Write the partners of `seed`, and how many partners each shares with it. Returns their number."""
+    count = 0
+    for word in range(bits.shape[1]):
+        rest = bits[seed, word]
+        while rest:
+            partners[count] = word * _WORD + lowest_bit(rest)
+            count, rest = count + 1, rest & (rest - np.uint64(1))
+    for k in range(count):
+        total = 0
+        for word in range(bits.shape[1]):
+            total += bit_count(bits[np.uintp(seed), word] & bits[partners[k], word])
+        shared[k] = total
+    return count
+
+
+@helper
+def _is_set(bits: np.ndarray, match: int, other: np.uint32) -> bool:
+    return bool(bits[match, other // np.uint32(_WORD)] >> (other % np.uint32(_WORD)) & np.uint64(1))
+
+
+@helper
+def _first_greatest(values: np.ndarray, count: int) -> int:
+    """In two loops, since a maximum vectorises and an argmax does not."""
+    greatest, k = np.int32(0), 0
+    for each in range(count):
+        greatest = max(greatest, values[each])
+    while values[k] < greatest:
+        k += 1
+    return k

@@ -6,26 +6,30 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.descriptors.surface import LOPSIDEDNESS, ROUGHNESS
-from remend.geometry.compiled import Vector, cross, dot, helper, kernel, length, move, row, scale, subtract, turn
+from remend.geometry.compiled import helper, kernel
 from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.icp import FREEDOMS
+from remend.geometry.points import radius_of
 from remend.geometry.poses import inverse
+from remend.geometry.vectors import Vector, cross, dot, length, move, row, scale, subtract, turn
 from remend.jobs.threads import in_parallel
-from remend.registration.consensus import INLIER, Support
-from remend.registration.matching import Matches
 from remend.registration.scan import Indexed
 from remend.registration.settling import SAME_FACE
+from remend.registration.support import INLIER, Support
 from remend.registration.viewpoint import View, map_cell
 
 _PROBES = 2000  # of the smaller scan; the larger gives the same share of its keypoints
-_QUICK_PROBES = 400
-_TOUCHING, _TIGHT = 0.6, 0.2  # gaps
+_QUICK_PROBES = 400  # enough for two counts
+# The verdict was trained on these measurements, so changing a number below means training it again.
+_TOUCHING, _TIGHT = 0.6, 0.2  # gaps: what a depth camera's distortion leaves, and what a laser's does
 _OVER = 1.0  # a point this close to a keypoint along the surface lies over that surface
-_RIM = 0.3  # lopsidedness
-_SMOOTH = 0.15  # roughness
-_ACROSS = 0.5  # cosine
+_RIM = 0.3  # lopsidedness from which a keypoint is at the edge of its scan
+_SMOOTH = 0.15  # roughness below which a keypoint's plane can be trusted
+_ACROSS = 0.5  # cosine below which two directions cross
 _ALIKE, _VERY_ALIKE, _UNLIKE = 0.6, 0.8, 0.3  # cosines of descriptors
-_IN_FRONT, _FAR_IN_FRONT = 2.5, 8.0
+_IN_FRONT, _FAR_IN_FRONT = 2.5, 8.0  # beyond the depth map's own error; and beyond that of a guessed viewpoint
+_FEW = 10  # touching points, added so that a share of almost none stays small
+_LARGEST_RATIO = 3  # of the root of a count to the root of the touching points
 
 
 class Tally(IntEnum):
@@ -76,6 +80,13 @@ class Evidence(NamedTuple):
     grip: np.ndarray
 
 
+class Clash(NamedTuple):
+    """Keypoints of one scan that touch another, and that lie well inside space which the other saw to be empty."""
+
+    contact: float
+    conflict: float
+
+
 class _Sums(NamedTuple):
     tallies: np.ndarray  # (k, Tally)
     sights: np.ndarray  # (k, views, Sight)
@@ -83,14 +94,14 @@ class _Sums(NamedTuple):
     moments: np.ndarray  # (k, 4): of the touching points, x y z and the squared distance from the origin
 
 
-def weigh(poses: np.ndarray, source: Indexed, target: Indexed, matches: Matches) -> Evidence:
+def weigh(poses: np.ndarray, source: Indexed, target: Indexed, support: Support) -> Evidence:
     """`source` is the scan with fewer keypoints."""
     share = min(1.0, _PROBES / len(source.surface.points))
     sides = [(poses, source, target), (inverse(poses), target, source)]
     sums = in_parallel(lambda side: _summed(*side, share), sides)
     grips, holds, spreads = _grip(sums[0])
     shared = np.c_[
-        _logarithms(_agreement(poses, matches)), np.log(grips + 1e-4), np.log(holds + 1e-4), np.log1p(spreads)
+        _logarithms(_agreement(poses, support)), np.log(grips + 1e-4), np.log(holds + 1e-4), np.log1p(spreads)
     ]
     features = [np.c_[_side_features(each, share, *side), shared] for each, side in zip(sums, sides, strict=True)]
     touching = np.column_stack([each.tallies[:, Tally.TOUCHING] for each in sums]) / share
@@ -98,11 +109,10 @@ def weigh(poses: np.ndarray, source: Indexed, target: Indexed, matches: Matches)
     return Evidence(np.stack(features, axis=1).astype(np.float32), overlaps.clip(max=1), grips[:, 0])
 
 
-def contact_and_conflict(pose: np.ndarray, own: Indexed, other: Indexed) -> tuple[float, float]:
-    """How many of one scan's keypoints touch the other, and how many lie well inside space that it saw to be empty."""
+def clash_of(pose: np.ndarray, own: Indexed, other: Indexed) -> Clash:
     share = min(1.0, _QUICK_PROBES / len(own.surface.points))
     sums = _summed(pose[None], own, other, share)
-    return sums.tallies[0, Tally.TOUCHING] / share, sums.sights[0, 0, Sight.FAR_IN_FRONT] / share
+    return Clash(sums.tallies[0, Tally.TOUCHING] / share, sums.sights[0, 0, Sight.FAR_IN_FRONT] / share)
 
 
 def _logarithms(counts: np.ndarray) -> np.ndarray:
@@ -118,26 +128,29 @@ def _summed(poses: np.ndarray, own: Indexed, other: Indexed, share: float) -> _S
 
 def _side_features(sums: _Sums, share: float, poses: np.ndarray, own: Indexed, other: Indexed) -> np.ndarray:
     counts = np.c_[sums.tallies, sums.sights.reshape(len(poses), -1)] / share
-    touching = counts[:, [Tally.TOUCHING]] + 10
+    touching = counts[:, [Tally.TOUCHING]] + _FEW
     eyes = poses[:, :3, :3] @ own.views[0].eye + poses[:, :3, 3]
-    radius = np.sqrt(other.surface.points.var(axis=0).sum())
+    radius = radius_of(other.surface.points)
     baseline = np.linalg.norm(eyes - other.views[0].eye, axis=1) / (np.linalg.norm(other.views[0].eye) + radius)
     scans = np.log([len(own.surface.points), *(view.hidden + 0.01 for view in other.views)])
     scans = np.r_[scans, np.log(own.surface.traits[:, ROUGHNESS].mean() + 0.01), np.log(own.described.quality.mean())]
     return np.c_[
-        _logarithms(counts), np.sqrt(counts.clip(0) / touching).clip(max=3), baseline, np.tile(scans, (len(poses), 1))
+        _logarithms(counts),
+        np.sqrt(counts.clip(0) / touching).clip(max=_LARGEST_RATIO),
+        baseline,
+        np.tile(scans, (len(poses), 1)),
     ]
 
 
-def _agreement(poses: np.ndarray, matches: Matches) -> np.ndarray:
+def _agreement(poses: np.ndarray, support: Support) -> np.ndarray:
     """How many matches support each pose, and how far they spread along their three principal axes."""
-    support, points = Support(matches), matches.source.points
+    points = support.matches.source.points
     close, loose = support.weights(poses), support.weights(poses, 2 * INLIER)
     total = close.sum(axis=1, keepdims=True) + 1e-3
     centres = close @ points / total
     second = close @ (points[:, :, None] * points[:, None, :]).reshape(-1, 9) / total
     variances = np.linalg.eigvalsh(second.reshape(-1, 3, 3) - centres[:, :, None] * centres[:, None, :])
-    return np.c_[total, loose.sum(axis=1), close @ matches.mutual, np.sqrt(variances.clip(0))]
+    return np.c_[total, loose.sum(axis=1), close @ support.matches.mutual, np.sqrt(variances.clip(0))]
 
 
 def _grip(sums: _Sums) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

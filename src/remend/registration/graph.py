@@ -8,14 +8,14 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE
-from remend.geometry.pose_graph import Layout, Link, relax
-from remend.geometry.poses import inverse, moved, rescaled
+from remend.geometry.pose_graph import Layout, Link, between, relaxed, rescaled_layout
+from remend.geometry.poses import inverse, moved, rescaled, twist_stiffness
 from remend.geometry.voxels import voxel_labels
 from remend.registration.levelling import vertical_of
 from remend.registration.scan import Scan
 
-_PROBES = 200
-_OVERLAP_CELL = 3.0  # scales
+_PROBES = 200  # of a scan, to measure how far a pose moves it
+_OVERLAP_CELL = 3.0  # scales: wide enough for the drift along a chain of scans
 _WIDTHS = (8.0, 4.0, 3.0, 2.0, 2.0, 2.0)  # scales: of the robust kernel at each step
 _LEVEL_STIFFNESS = 1e8  # times that of the stiffest edge
 
@@ -32,13 +32,7 @@ class Edge(NamedTuple):
 
 def even_information(source: Scan, pose: np.ndarray) -> np.ndarray:
     """The stiffness of a pose that is equally sure of every point of the source, in every direction."""
-    points = moved(rescaled(pose, 1 / source.scale), source.surface.points[:_PROBES])
-    motions = np.concatenate([np.cross(points[:, None], np.eye(3)), np.tile(np.eye(3), (len(points), 1, 1))], axis=2)
-    return np.einsum("nai,naj->ij", motions, motions) / len(points)
-
-
-def between(layout: Layout, source: int, target: int) -> np.ndarray:
-    return inverse(layout[target]) @ layout[source]
+    return twist_stiffness(moved(rescaled(pose, 1 / source.scale), source.surface.points[:_PROBES]))
 
 
 def strain(edge: Edge, pose: np.ndarray, scans: Sequence[Scan]) -> float:
@@ -64,9 +58,9 @@ def overlaps(layout: Layout, scans: Sequence[Scan]) -> dict[tuple[int, int], flo
     }
 
 
-def relaxed(layout: Layout, edges: Sequence[Edge], scans: Sequence[Scan], *, level: bool) -> Layout:
+def reconciled(layout: Layout, edges: Sequence[Edge], scans: Sequence[Scan], *, level: bool) -> Layout:
     """Robust least squares over those of the `edges` that lie within the layout."""
-    nodes, scale = {scan: node for node, scan in enumerate(layout)}, scans[0].scale
+    scale = scans[0].scale
     edges = [edge for edge in edges if edge.source in layout and edge.target in layout]
     stiffest = max((edge.information.max() for edge in edges), default=0.0)
 
@@ -80,9 +74,9 @@ def relaxed(layout: Layout, edges: Sequence[Edge], scans: Sequence[Scan], *, lev
         if level:
             up = vertical_of(scans[edge.target].cloud)
             system[:3, :3] += _LEVEL_STIFFNESS * stiffest * (np.eye(3) - np.outer(up, up))
-        return Link(nodes[edge.source], nodes[edge.target], system)
+        return Link(edge.source, edge.target, system)
 
     for width in _WIDTHS:
-        poses = relax(rescaled(np.array([*layout.values()]), 1 / scale), [link(edge, width) for edge in edges], fixed=0)
-        layout = dict(zip(layout, rescaled(poses, scale), strict=True))
+        in_scales = relaxed(rescaled_layout(layout, 1 / scale), [link(edge, width) for edge in edges])
+        layout = rescaled_layout(in_scales, scale)
     return layout

@@ -12,20 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, between, joined
 from remend.geometry.poses import inverse
 from remend.jobs.threads import in_parallel
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, between, overlaps, relaxed, strain
+from remend.registration.graph import Edge, overlaps, reconciled, strain
 from remend.registration.verdict import ACCEPTED
 
 AGREES = 7.0  # scales: allows for the drift along a chain of scans
-_WORTH_COUNTING = 0.05  # confidence
+_WORTH_COUNTING = 0.05  # confidence: thirty such edges would be needed for one join
 _SUREST = 0.9999  # no one edge outweighs any number of others
 _MOST_TRIED = 12  # poses for two groups
 _CONFLICT = 0.1  # of the points that touch or conflict; right poses of rooms stay below half of this
 _SURE, _BEYOND_DOUBT = 0.999, 2  # a confidence that wrong edges hardly reach, and how many such edges
-_CHECKED_PAIRS, _CHECKED_OVERLAP = 6, 0.25
+_CHECKED_PAIRS, _CHECKED_OVERLAP = 6, 0.25  # that are examined after a conflict; with less overlap, the verdict doubts
 
 
 class _Merger(NamedTuple):
@@ -53,7 +53,7 @@ def grow(survey: Survey, edges: Sequence[Edge]) -> tuple[list[Layout], list[Edge
                 mergers[best] = None
                 continue
             kept += sound[best].edges
-            groups[first] = relaxed(sound[best].layout, kept, survey.scans, level=survey.level)
+            groups[first] = reconciled(sound[best].layout, kept, survey.scans, level=survey.level)
             del groups[second]
             mergers = {pair: merger for pair, merger in mergers.items() if not set(pair) & set(best)}
     return list(groups.values()), kept
@@ -85,7 +85,7 @@ def _best_merger(survey: Survey, first: Layout, second: Layout, edges: list[Edge
         seed, *rest = edges
         staying, moving = (first, second) if seed.target in first else (second, first)
         shift = staying[seed.target] @ seed.pose @ inverse(moving[seed.source])
-        layout = staying | {scan: shift @ pose for scan, pose in moving.items()}
+        layout = joined(moving, staying, shift)
         agrees = [strain(edge, between(layout, *edge[:2]), survey.scans) < AGREES for edge in rest]
         agreeing, edges = [seed, *compress(rest, agrees)], [*compress(rest, np.logical_not(agrees))]
         mergers.append(_Merger(_support(agreeing), layout, agreeing))
@@ -110,8 +110,8 @@ def _refuted(survey: Survey, merger: _Merger, side: Layout) -> bool:
     layout, own = merger.layout, {edge[:2] for edge in merger.edges}
     shares = overlaps(layout, survey.scans)
     across = sorted((pair for pair in shares if (pair[0] in side) != (pair[1] in side)), key=lambda pair: -shares[pair])
-    counts = {pair: survey.contact_and_conflict(*pair, between(layout, *pair)) for pair in across}
-    conflict = sum(counts[pair][1] for pair in across if pair not in own)
+    counts = {pair: survey.clash(*pair, between(layout, *pair)) for pair in across}
+    conflict = sum(counts[pair].conflict for pair in across if pair not in own)
     if conflict <= _CONFLICT * np.sum([*counts.values()]):
         return False
     others = [pair for pair in across if pair not in own and shares[pair] > _CHECKED_OVERLAP][:_CHECKED_PAIRS]

@@ -7,10 +7,11 @@ import numpy as np
 from remend.descriptors.describer import Described
 from remend.descriptors.surface import Surface
 from remend.geometry.tables import selected
-from remend.jobs.threads import in_parallel
+from remend.jobs.threads import in_parallel, lots_of
 
 MATCHES = 5000  # nearly all of them, unless a scan is a large map
 _BLOCK_VALUES = 2**18  # similarities at a time: they stay in the cache
+_FEWEST_ROWS = 16  # in a block: BLAS is slow on fewer
 _MUTUAL_BONUS = 0.15  # in similarity
 _QUALITY_BONUS = 0.15  # for the best ρ against the worst
 
@@ -25,9 +26,8 @@ class Matches(NamedTuple):
 
 def nearest_descriptors(queries: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(index, cosine) of the nearest of `others` to each query. All have length one."""
-    columns, rows = np.ascontiguousarray(others.T), max(16, _BLOCK_VALUES // len(others))
-    blocks = np.split(queries, range(rows, len(queries), rows))
-    nearest = np.concatenate([(block @ columns).argmax(axis=1) for block in blocks])
+    columns, rows = np.ascontiguousarray(others.T), max(_FEWEST_ROWS, _BLOCK_VALUES // len(others))
+    nearest = np.concatenate([(block @ columns).argmax(axis=1) for block in lots_of(queries, rows)])
     return nearest, np.einsum("nd,nd->n", queries, others[nearest])
 
 
@@ -41,12 +41,7 @@ def match(source: Surface, of_source: Described, target: Surface, of_target: Des
     one_sided = np.flatnonzero(forward[backward] != np.arange(len(backward)))
     sources, targets = kept[0][np.r_[: len(forward), backward[one_sided]]], kept[1][np.r_[forward, one_sided]]
     mutual = np.r_[backward[forward] == np.arange(len(forward)), np.zeros(len(one_sided), bool)]
-    quality = np.minimum(_ranks(of_source.quality)[sources], _ranks(of_target.quality)[targets])
+    quality = np.minimum(of_source.ranks()[sources], of_target.ranks()[targets])
     promise = np.r_[forward_cosine, backward_cosine[one_sided]] + _MUTUAL_BONUS * mutual + _QUALITY_BONUS * quality
     best = np.argsort(-promise)[:MATCHES]
     return Matches(selected(source, sources[best]), selected(target, targets[best]), mutual[best])
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """From 0 to 1. The two networks give ρ in different units."""
-    return np.argsort(np.argsort(values)) / len(values)

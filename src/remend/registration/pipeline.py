@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from remend.descriptors.cloud import Cloud, clouds_of, common_scale, usable_scale
 from remend.descriptors.describer import Describer, Model
 from remend.errors import InputError
-from remend.geometry.poses import inverse, rigid
+from remend.geometry.poses import inverse, nearest_rotation, rigid
 from remend.io import Source, load
 from remend.jobs.threads import in_parallel, serial_blas
 from remend.registration.candidates import Look
@@ -23,7 +23,7 @@ from remend.registration.scan import prepare
 from remend.registration.verdict import best_pose
 
 _FINER_LOOKS = (1.35, 0.75)  # detail of the further looks at a doubtful pair, relative to the first
-_SAME_SCALE = 0.05  # relative
+_SAME_SCALE = 0.05  # relative: such a look would see the same
 _RIGID_SLACK = 1e-3  # allows matrices that were typed, or rounded by another program
 
 
@@ -95,8 +95,7 @@ def _rigid_motion(start: ArrayLike | str | Path) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not a 4×4 matrix of numbers.") from error
     if np.isfinite(matrix).all():
-        left, _, right = np.linalg.svd(matrix[:3, :3])
-        pose = rigid(left @ right, matrix[:3, 3])
-        if np.linalg.det(pose) > 0 and np.abs(pose - matrix).max() < _RIGID_SLACK:
+        pose = rigid(nearest_rotation(matrix[:3, :3]), matrix[:3, 3])
+        if np.abs(pose - matrix).max() < _RIGID_SLACK:
             return pose
     raise InputError(f"{name} is not a rigid motion, with the translation in its last column.")

@@ -12,25 +12,27 @@ import numpy as np
 
 from remend.descriptors.cloud import resolves
 from remend.descriptors.surface import LOPSIDEDNESS, PlaneFitter, Surface
-from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
-from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
+from remend.geometry.compiled import kernel
+from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, clear, restart, robust_weight, take_step
+from remend.geometry.points import strided
 from remend.geometry.poses import inverse, moved, rescaled
 from remend.geometry.tables import selected
+from remend.geometry.vectors import ZERO, dot, move, row, subtract, turn
 from remend.geometry.voxels import voxel_means
 from remend.jobs.threads import in_parallel
 from remend.registration.levelling import Upright
 
 _UNITS = (0.8, 0.4, 0.2)  # scales; finer ones are used as far as both scans are dense enough
 _PROBE_CELL = 1.5  # units: probes any closer would share most of their points
-_MOST_PROBES = 20_000
+_MOST_PROBES = 20_000  # their noise averages out to under a hundredth
 _ROUNDS = 6  # of fitting the target's planes afresh
 _STEPS = 3  # in a round
 _STILL = 0.02  # units: a round that moves no probe farther is the last
-_SAME_FACE = 0.8  # cosine
+_SAME_FACE = 0.8  # cosine: the pose is nearly right, so only noise parts the normals
 _WIDEST, _NARROWEST = 0.6, 0.01  # units: limits of the robust kernel's width
 _WIDTH_PER_MEDIAN = 5.0  # the kernel keeps 95% of least squares' efficiency on Gaussian gaps
 _SAME_RIM = 0.3  # units: where only one scan ends, the two planes are fitted to different ground
-_DAMPING = 1e-3
+_DAMPING = 1e-3  # only keeps the equations solvable
 
 
 class Polished(NamedTuple):
@@ -67,8 +69,8 @@ def _polish_at(
         probes = voxel_means(source.points, _PROBE_CELL)
     else:
         probes = moved(inverse(pose), voxel_means(target.points, _PROBE_CELL))
-    probes = probes[:: len(probes) // _MOST_PROBES + 1]
-    own, supported = source.at(np.ascontiguousarray(probes))
+    probes = np.ascontiguousarray(strided(probes, _MOST_PROBES))
+    own, supported = source.at(probes)
     own, width, system = selected(own, supported), _WIDEST, np.zeros(SYSTEM_SHAPE)
     probes, restraint = probes[supported], upright.restraint() if upright else np.zeros(SYSTEM_SHAPE)
     for _ in range(_ROUNDS):
@@ -78,8 +80,8 @@ def _polish_at(
         gaps = np.abs(gaps[np.isfinite(gaps)])
         if len(gaps) < FREEDOMS:
             return start
-        settled = width < _WIDEST or _WIDTH_PER_MEDIAN * np.median(gaps) > _WIDEST
-        width = float(np.clip(_WIDTH_PER_MEDIAN * np.median(gaps), _NARROWEST, _WIDEST))
+        wanted = _WIDTH_PER_MEDIAN * float(np.median(gaps))
+        settled, width = width < _WIDEST or wanted > _WIDEST, min(max(wanted, _NARROWEST), _WIDEST)
         if settled and np.abs(moved(pose, probes) - before)[supported].max() < _STILL:
             break
     to_scales = np.repeat([unit / scale, 1], 3) * unit / scale  # the second factor weighs each probe by its area
@@ -94,9 +96,10 @@ def _close_gaps(
     """Updates `pose`, and leaves its normal equations in `system`. Returns the gaps; NaN where the faces differ."""
     gaps = np.empty(len(own.points))
     for step in range(_STEPS + 1):
-        for i in range(FREEDOMS):
-            for j in range(FREEDOMS + 1):
-                system[i, j] = restraint[i, j] if step < _STEPS else 0.0
+        if step < _STEPS:
+            restart(system, restraint)
+        else:
+            clear(system)
         for i in range(len(gaps)):
             point, normal = move(pose, row(own.points, i)), row(other.normals, i)
             gaps[i] = np.nan
@@ -107,5 +110,5 @@ def _close_gaps(
                     system, point, normal, gaps[i], robust_weight(gaps[i], width) * robust_weight(rims, _SAME_RIM)
                 )
         if step < _STEPS:
-            take_step(system, pose, (0.0, 0.0, 0.0), _DAMPING)
+            take_step(system, pose, ZERO, _DAMPING)
     return gaps

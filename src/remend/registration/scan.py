@@ -13,7 +13,7 @@ from remend.geometry.tables import selected
 from remend.registration.viewpoint import View, views_of
 
 REACH = 2.5  # scales: how far a point looks for the other surface
-_GRID_CELL = 0.7
+_GRID_CELL = 0.7  # finer than the keypoints, so that a cell nearly always names the nearest
 
 
 class Indexed(NamedTuple):

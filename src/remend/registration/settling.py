@@ -3,13 +3,15 @@
 import numpy as np
 
 from remend.descriptors.surface import Surface
-from remend.geometry.compiled import dot, kernel, move, row, subtract, turn
+from remend.geometry.compiled import kernel
 from remend.geometry.grid import NOTHING, NearestGrid, nearest
-from remend.geometry.icp import FREEDOMS, SYSTEM_SHAPE, add_plane, robust_weight, take_step
-from remend.jobs.threads import THREADS, in_parallel
+from remend.geometry.icp import SYSTEM_SHAPE, add_plane, restart, robust_weight, take_step
+from remend.geometry.vectors import dot, move, origin_of, row, subtract, turn
+from remend.jobs.threads import in_parallel, lots_of
 from remend.registration.levelling import Upright
 
-SAME_FACE = 0.75  # cosine
+SAME_FACE = 0.75  # cosine: allows for noisy normals and a pose that is still some degrees off
+_PROBES_AT_ONCE = 10_000  # for one thread
 _BESIDE = 1.6  # a point farther along the surface from its nearest keypoint lies beyond the rim
 _DAMPING = 1.0  # one point's worth, so that a direction which the surfaces leave free stays where the matches put it
 
@@ -25,7 +27,7 @@ def settle(
     """(the poses after a robust point-to-plane step at each of the `widths`; the weight of the points that fit)."""
     poses, fits = poses.copy(), np.zeros(len(poses))
     restraint = upright.restraint() if upright else np.zeros(SYSTEM_SHAPE)
-    parts = np.array_split(np.arange(len(poses)), THREADS)
+    parts = lots_of(np.arange(len(poses)), _PROBES_AT_ONCE // len(source.points) + 1)
     in_parallel(lambda part: _settle(part, poses, source, target, grid, np.array(widths), restraint, fits), parts)
     return poses, fits
 
@@ -45,10 +47,8 @@ def _settle(
     for k in chosen:
         pose = poses[k]
         for width in widths:
-            for i in range(FREEDOMS):
-                for j in range(FREEDOMS + 1):
-                    system[i, j] = restraint[i, j]
-            pivot, fit = move(pose, (0.0, 0.0, 0.0)), 0.0
+            restart(system, restraint)
+            pivot, fit = origin_of(pose), 0.0
             for i in range(len(source.points)):
                 point = move(pose, row(source.points, i))
                 j = nearest(grid, point)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from remend.geometry.pose_graph import Layout
+from remend.geometry.pose_graph import Layout, between
 from remend.jobs.threads import in_parallel
 from remend.registration.comparing import Survey
-from remend.registration.graph import Edge, between, overlaps, relaxed, strain
+from remend.registration.graph import Edge, overlaps, reconciled, strain
 from remend.registration.growing import AGREES
 from remend.registration.polish import polish
 
 _LINKS_PER_SCAN = 8  # those of most overlap; more views of one place add time and little else
-_LEAST_OVERLAP = 0.15
+_LEAST_OVERLAP = 0.15  # with less, a link is seldom confirmed and holds little
 _CONFIRMED = 0.5  # confidence in a pose that the rest of the group already implies
 _LEAST_STIFFNESS = 1e-3  # of an even one, so that a link whose surfaces can slide still holds its scans
 
@@ -24,9 +24,9 @@ def tightened(
         shares = overlaps(layout, scans)
         own = [edge for edge in edges if edge.source in layout]
         own += _loop_closures(survey, layout, shares, {edge[:2] for edge in own})
-        layout = relaxed(layout, own, scans, level=survey.level)
+        layout = reconciled(layout, own, scans, level=survey.level)
         polished = in_parallel(lambda edge: _polished(survey, edge), own, label="Refining")
-        layout = relaxed(layout, [edge for edge, _ in polished], scans, level=survey.level)
+        layout = reconciled(layout, [edge for edge, _ in polished], scans, level=survey.level)
         results.append(layout)
         for edge, residual in polished:
             misclosure = strain(edge, between(layout, *edge[:2]), scans) * scans[0].scale

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from remend.geometry.poses import inverse, rigid
+from remend.geometry.poses import inverse, nearest_rotation, rigid
 from remend.io.output import StrPath
 from remend.results.documents import reading_document, rigid_motion
 
@@ -139,8 +139,8 @@ def _pin(entry: Any, indices: Mapping[str, int], ids: Sequence[str]) -> Pin:
     if entry.get("rough") not in (True, False, None):
         raise ValueError(f"{what} needs true or false, without quotes, for rough")
     pose = rigid_motion(entry["first_from_second"], f"the pose in {what}")
-    left, _, right = np.linalg.svd(pose[:3, :3])  # undoes rounding, which would build up along a chain of pins
-    return Pin(first, second, rigid(left @ right, pose[:3, 3]), bool(entry.get("rough")))
+    rotation = nearest_rotation(pose[:3, :3])  # undoes rounding, which would build up along a chain of pins
+    return Pin(first, second, rigid(rotation, pose[:3, 3]), bool(entry.get("rough")))
 
 
 def _agree(one: Pin, other: Pin) -> bool:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from remend.geometry.grouping import distinct_rows
+from remend.geometry.points import bounds_of, centre_of, even_directions, sums_by
 from remend.geometry.poses import moved, normalised, turned
-from remend.geometry.repair import distinct_rows
 from remend.results.contacts import Contact
 from remend.results.samples import Samples
 
@@ -21,9 +22,10 @@ _PATCH = 4.0  # spacings: relief finer than this is grain, and does not hold a p
 _TIGHT = 0.05  # share of a piece's contact area that may lean over its path
 _PARTING = 0.01  # weight of leaving a contact squarely, which only decides among paths that rub alike
 _LIKE_EFFORT = 0.005  # pieces that differ by less are equally easy to take out
-_TRIED_DIRECTIONS = 12
-_RAYS = 64
+_TRIED_DIRECTIONS = 12  # for each piece, spread over those that its contacts allow
+_RAYS = 64  # for each of those
 _STRAY_HITS = 2  # rays that may graze another piece
+_VOXEL = 1.5  # spacings: a sampled surface then has few holes for a ray to slip through
 _MOST_VOXELS = 160  # along the group's longest side
 _HEAD_ON = 0.5  # cosine: a surface that a ray meets more squarely stands in its way
 
@@ -58,17 +60,14 @@ def gluing_order(
 
 
 def _directions() -> np.ndarray:
-    """A Fibonacci spiral, and the axes, along which cut or moulded things part."""
-    turns = np.arange(_DIRECTION_COUNT)
-    heights, azimuths = (2 * turns + 1) / _DIRECTION_COUNT - 1, turns * np.pi * (3 - np.sqrt(5))
-    rings = np.sqrt(1 - heights**2)
-    return np.r_[np.c_[rings * np.cos(azimuths), rings * np.sin(azimuths), heights], np.eye(3), -np.eye(3)]
+    """Those all round, and the axes, along which cut or moulded things part."""
+    return np.r_[even_directions(_DIRECTION_COUNT), np.eye(3), -np.eye(3)]
 
 
 def _patches(contact: Contact) -> tuple[np.ndarray, np.ndarray]:
     """The (k, 3) mean normals and (k,) areas of a contact's patches."""
     patch = distinct_rows(np.floor((contact.points - contact.points[:1]) / (_PATCH * contact.spacing)))[1]
-    sums = np.column_stack([np.bincount(patch, axis) for axis in contact.normals.T])
+    sums = sums_by(patch, contact.normals)
     return normalised(sums), np.bincount(patch) * contact.spacing**2
 
 
@@ -180,8 +179,8 @@ class _Space:
     def __init__(self, samples: Sequence[Samples], poses: Mapping[int, np.ndarray]) -> None:
         counts = [len(samples[piece].points) for piece in poses]
         points = np.concatenate([moved(pose, samples[piece].points) for piece, pose in poses.items()])
-        low, high = np.array([(axis.min(), axis.max()) for axis in points.T]).T
-        voxel = max(1.5 * np.median([samples[piece].spacing for piece in poses]), (high - low).max() / _MOST_VOXELS)
+        low, high = bounds_of(points)
+        voxel = max(_VOXEL * np.median([samples[piece].spacing for piece in poses]), (high - low).max() / _MOST_VOXELS)
         self.points = (points - low) / voxel + 1  # an empty layer all round catches the rays that leave
         self.normals = np.concatenate([turned(pose, samples[piece].normals) for piece, pose in poses.items()])
         self.owners = np.repeat(list(poses), counts)
@@ -190,7 +189,7 @@ class _Space:
         self.grid = np.full(((high - low) / voxel).astype(int) + 3, -1, np.int32)
         self.grid[tuple(self.points.astype(int).T)] = np.arange(len(points))
         self.stations = np.arange(2, np.linalg.norm(self.grid.shape))  # nearer surfaces are the contacts themselves
-        middle = self.points.mean(axis=0)
+        middle = centre_of(self.points)
         self.outwards = {k: normalised(self.points[span].mean(axis=0) - middle) for k, span in self.spans.items()}
 
     def remove(self, piece: int) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 _LOW_TILT, _HIGH_TILT = np.radians(20), np.radians(58)  # looking down on a tall thing, and on a flat one
 _TURN = np.radians(25)  # about the vertical, so that a box shows two sides
-_SHELF_TRIALS = 24
+_NEAR_AXIS = 0.3  # of the spread across it: a vessel has surface there only at its base
+_SHELF_TRIALS = 24  # widths of a row
 
 
 def group_view(probes: list[np.ndarray]) -> np.ndarray:
@@ -34,7 +35,7 @@ def standing_view(points: np.ndarray) -> np.ndarray:
     is_tall = spreads[2] * spreads[0] > spreads[1] ** 2
     up, right = (axes[2], axes[1]) if is_tall else (axes[0], axes[2])
     heights = centred @ up
-    near_axis = np.linalg.norm(centred - np.outer(heights, up), axis=1) < 0.3 * spreads[1]
+    near_axis = np.linalg.norm(centred - np.outer(heights, up), axis=1) < _NEAR_AXIS * spreads[1]
     if heights[near_axis].sum() > 0:
         up = -up
     right = np.cos(_TURN) * right + np.sin(_TURN) * np.cross(up, right)

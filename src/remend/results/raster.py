@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import Vector, add, cross, dot, helper, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import helper, kernel
+from remend.geometry.vectors import ZERO, Vector, add, cross, dot, row, scale, set_row, subtract, unit
 
 FAR = np.float32(1e30)
 _KEY_LIGHT = (-0.42, -0.55, -0.72)  # from the upper left
@@ -102,7 +103,7 @@ def develop(drawn: Canvas, colors: np.ndarray, reach: int, pixels: np.ndarray) -
     height, width = drawn.depth.shape
     for y in range(height // 2):
         for x in range(width // 2):
-            total, covered, depth = (0.0, 0.0, 0.0), 0, 0.0
+            total, covered, depth = ZERO, 0, 0.0
             for sample in range(4):
                 i, j = 2 * y + sample // 2, 2 * x + sample % 2
                 if drawn.depth[i, j] < FAR:

@@ -10,7 +10,7 @@ from remend.geometry.neighbours import tree_of
 from remend.geometry.normals import plane_normals
 from remend.geometry.orientation import outward_normals
 from remend.geometry.poses import normalised
-from remend.geometry.sampling import face_vectors, sample_mesh
+from remend.geometry.sampling import area_of, sample_mesh, some_of
 from remend.geometry.shape import Shape
 from remend.jobs.threads import in_parallel
 
@@ -20,11 +20,13 @@ _FEWEST_SAMPLES = 800  # for one cloud: fewer would not show a chip's faces
 _FEWEST_MESH_SAMPLES = 1500  # for one mesh: fewer would barely find the edges of a thin sherd
 _FACES_PER_SAMPLE = 10  # a large mesh is sampled from a random share of its faces
 _NEIGHBOURS = 10  # a point itself among them
-_PROBES = 200
+_PROBES = 200  # for the median spacing
 # In spacings, for points that lie at random and for evenly spread ones: how near the nearest neighbour is, and the
 # radius at which discs leave hardly a hole.
 _NEAREST, _COVERING_RADIUS = (0.47, 0.75), (1.4, 1.0)
-_WIDEST_DISC = 3.0  # times the typical one
+_DISC_RANGE = (0.5, 3.0)  # times the typical one
+_ENOUGH_NORMALS = 0.5  # of the points: a picture is better with the scan's own
+_NEARLY_ALL = 0.98  # of the points
 _STRAY = 3.0  # times as far out as nearly all other points
 _FINEST_SPACING = 1e-3  # of the radius; repeated points would otherwise make it zero
 
@@ -66,20 +68,9 @@ def samples_of(shapes: Sequence[Shape], *, solid: bool) -> list[Samples]:
     return in_parallel(lambda raw: _completed(*raw, solid=solid), drawn)
 
 
-def area_of(mesh: Shape) -> float:
-    """A mesh's area, estimated from some of its faces."""
-    assert mesh.faces is not None
-    some = _some_faces(mesh.faces, _MESH_SAMPLES)
-    return float(np.linalg.norm(face_vectors(mesh.points, some), axis=1).mean()) * len(mesh.faces)
-
-
-def _some_faces(faces: np.ndarray, count: int) -> np.ndarray:
-    return faces if len(faces) <= count else faces[np.random.default_rng(0).integers(len(faces), size=count)]
-
-
 def _on_faces(mesh: Shape, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     assert mesh.faces is not None
-    faces = _some_faces(mesh.faces, max(_FACES_PER_SAMPLE * count, _MESH_SAMPLES))
+    faces = mesh.faces[some_of(len(mesh.faces), max(_FACES_PER_SAMPLE * count, _MESH_SAMPLES))]
     points, normals, chosen = sample_mesh(mesh.points, faces, count, rng)
     order = rng.permutation(count)
     return points[order], normals[order], faces[chosen[order], 0]
@@ -95,10 +86,10 @@ def _completed(points: np.ndarray, normals: np.ndarray | None, sources: np.ndarr
     """Without strays, and with the normals that the file did not give."""
     centre = np.median(points[:_FEWEST_SAMPLES], axis=0)
     distances = np.linalg.norm(points - centre, axis=1)
-    radius = np.quantile(distances, 0.98) or distances.max() or 1.0
+    radius = np.quantile(distances, _NEARLY_ALL) or distances.max() or 1.0
     kept = distances <= _STRAY * radius
     points, sources = points[kept], sources[kept]
-    normals = normals[kept] if normals is not None and normals.any(axis=1).mean() > 0.5 else None
+    normals = normals[kept] if normals is not None and normals.any(axis=1).mean() > _ENOUGH_NORMALS else None
     tree = tree_of(points)
     is_solid = solid and len(points) > _NEIGHBOURS
     needs_planes = normals is None and not is_solid
@@ -111,5 +102,5 @@ def _completed(points: np.ndarray, normals: np.ndarray | None, sources: np.ndarr
         normals = outward_normals(points - centre, normals, typical)
     elif normals is None:
         normals = plane_normals(points, neighbours, np.ones(neighbours.shape))
-        radii *= np.clip(spacings / typical, 0.5, _WIDEST_DISC)  # a range scan thins out with distance
+        radii *= np.clip(spacings / typical, *_DISC_RANGE)  # a range scan thins out with distance
     return Samples(points, normals, radii, typical, sources, tree)

@@ -7,7 +7,7 @@ from manifold3d import Manifold
 
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import inverse, normalised, rigid
-from remend.geometry.sampling import face_vectors, sample_mesh
+from remend.geometry.sampling import mesh_area, sample_mesh
 from remend.simulate.cutters import Material, cutter
 from remend.simulate.solids import mesh_of, wall_thickness
 
@@ -45,7 +45,7 @@ def crack(solid: Manifold, count: int, material: Material, rng: np.random.Genera
 def adjacency(fragments: list[Fragment], rng: np.random.Generator, probes: int = 40_000) -> np.ndarray:
     """(n, n) booleans: which pieces share fracture surface, as far as `probes` samples of it show."""
     cracks = [(points, faces[fractured]) for points, faces, fractured in fragments]
-    areas = np.array([np.linalg.norm(face_vectors(*faces), axis=1).sum() for faces in cracks])
+    areas = np.array([mesh_area(*faces) for faces in cracks])
     counts = np.ceil(probes * areas / areas.sum()).astype(int)
     samples = [sample_mesh(*faces, count, rng)[:2] for faces, count in zip(cracks, counts, strict=True) if count]
     points, normals = map(np.concatenate, zip(*samples, strict=True))

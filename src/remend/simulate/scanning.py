@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remend.geometry.compiled import add, dot, kernel, row, scale, set_row, subtract, unit
+from remend.geometry.compiled import kernel
 from remend.geometry.neighbours import Balls, balls, gather, k_nearest
 from remend.geometry.poses import moved, normalised, random_pose
-from remend.geometry.sampling import clusters, face_vectors, sample_mesh, thin
+from remend.geometry.sampling import clusters, mesh_area, sample_mesh, thin
 from remend.geometry.tables import selected
+from remend.geometry.vectors import ZERO, add, dot, row, scale, set_row, subtract, unit
 from remend.simulate.cracking import Fragment
 from remend.simulate.solids import bent, log_uniform, waves
 
@@ -47,7 +48,7 @@ class Scan(NamedTuple):
 
 def scan(fragment: Fragment, scanner: Scanner, rng: np.random.Generator) -> Scan:
     """Points on a fragment of an object of unit diagonal, in its assembled pose and in random order."""
-    area = np.linalg.norm(face_vectors(fragment.points, fragment.faces), axis=1).sum()
+    area = mesh_area(fragment.points, fragment.faces)
     count = max(_FEWEST_POINTS, int(area / scanner.spacing**2)) * (_OVERSAMPLING if scanner.averaged else 1)
     points, normals, faces = sample_mesh(fragment.points, fragment.faces, count, rng)
     cloud = Scan(points, normals, fragment.fractured[faces])
@@ -152,7 +153,7 @@ def _blurred(cloud: Scan, source: Scan, radius: float) -> tuple[np.ndarray, np.n
 def _ball_means(cloud: Scan, source: Scan, index: Balls, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     points, normals = np.empty(cloud.points.shape), np.empty(cloud.points.shape)
     for i in range(len(points)):
-        total, shift, normal = 0.1, (0.0, 0.0, 0.0), scale(row(cloud.normals, i), 0.1)
+        total, shift, normal = 0.1, ZERO, scale(row(cloud.normals, i), 0.1)
         for k in range(gather(index, row(cloud.points, i), near)):
             if dot(row(cloud.normals, i), row(source.normals, near[k])) > _OTHER_SIDE:
                 offset = subtract(row(source.points, near[k]), row(cloud.points, i))

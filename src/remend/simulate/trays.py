@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from manifold3d import Manifold
 
-from remend.geometry.sampling import face_vectors
+from remend.geometry.sampling import mesh_area
 from remend.geometry.shape import Shape
 from remend.geometry.tables import selected
 from remend.jobs.cache import kept_arrays
@@ -108,7 +108,7 @@ def _broken(
     fragments = crack(solid, int(rng.integers(2, 21)), replace(Material.draw(style, rng), flaking=flaking), rng)
     if not fragments:
         return None
-    area = sum(np.linalg.norm(face_vectors(points, faces), axis=1).sum() for points, faces, _ in fragments)
+    area = sum(mesh_area(points, faces) for points, faces, _ in fragments)
     finest = np.sqrt(area / _MOST_POINTS)
     scanner = Scanner(max(finest, 0.003), averaged=False) if ideal else _scanner(wall, finest, rng)
     return Tray([scan(fragment, scanner, rng) for fragment in fragments], family, wall, style, scanner)

@@ -13,6 +13,7 @@ from remend.descriptors.stencils import REACHES, Stencil, bend, network_input
 from remend.descriptors.surface import Surface, surface_of
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
+from remend.geometry.tables import together
 from remend.networks.dip_fast import FastDip
 from remend.training.export import export
 from remend.training.loop import Schedule, train
@@ -24,7 +25,7 @@ _ELSEWHERE = 2.2  # scales: nearer keypoints are neither right nor wrong
 _ANCHORS, _RIVALS = 512, 1536  # on each side
 _AMPLE_BEND, _FLAT_INTEREST = 0.2, 0.08  # no descriptor tells spots on a plane apart, so they are seldom drawn
 _NORMS_FIXED = 0.6  # share of the run after which batch statistics give way to the fixed ones that users get
-_FEWEST_ANCHORS = 30
+_FEWEST_ANCHORS = 30  # with fewer, a step would draw the same few over and over
 _SHARPNESS = 18.0  # the inverse temperature of InfoNCE
 _QUALITY_WEIGHT = 0.5
 _LEVELS = ("fine", "middle", "coarse")
@@ -81,7 +82,7 @@ def _side_by_side(first: Surface, second: Surface) -> Surface:
     """One surface, so that both scans are normalised by the same statistics."""
     shift = first.points[:, 0].max() - second.points[:, 0].min() + max(reach.radius for reach in REACHES)
     second = second._replace(points=second.points + np.array([shift, 0, 0]))
-    return Surface(*map(np.concatenate, zip(first, second, strict=True)))
+    return together([first, second])
 
 
 def _padded(array: np.ndarray) -> Tensor:

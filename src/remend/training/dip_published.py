@@ -15,17 +15,18 @@ from remend.descriptors.patches import PATCH_POINTS, Patches
 from remend.errors import InputError
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.poses import moved
+from remend.geometry.small_clouds import farthest_first
 from remend.networks.dip_published import PublishedDip
 from remend.training.chamfer import chamfer_distance
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.scan_pairs import ScanPairs
 
-POSITIVE_MARGIN, NEGATIVE_MARGIN = 0.1, 1.4
+POSITIVE_MARGIN, NEGATIVE_MARGIN = 0.1, 1.4  # the paper's
 _SAME_SPOT = 0.02 / 0.52  # of the patch radius
-_OVERLAP_PROBES = 4000
-_LEAST_OVERLAP = 0.3
-_WARM_UP_POINTS, _TRIED_FRAMES, _SHARPNESS = 64, 3, 12.0
+_OVERLAP_PROBES = 4000  # that anchors are chosen among
+_LEAST_OVERLAP = 0.3  # as in 3DMatch's training pairs
+_WARM_UP_POINTS, _TRIED_FRAMES, _SHARPNESS = 64, 3, 12.0  # of a patch; for each anchor; of InfoNCE
 _ATTEMPTS = 200  # to find a pair that overlaps enough
 
 
@@ -88,18 +89,10 @@ def _matching_patches(
         distances, nearest = (values[:, 0] for values in k_nearest(target, probes, 1))
         overlap = np.flatnonzero(distances < _SAME_SPOT * radius)
         if len(overlap) >= max(tried, _LEAST_OVERLAP * len(probes)):
-            chosen = overlap[_farthest_points(probes[overlap], tried)]
+            chosen = overlap[farthest_first(probes[overlap], tried)]
             own, other = Patches(source, radius, rng), Patches(target, radius, rng)
             if agreeing:
                 likeness = (own.frames(probes[chosen]) * other.frames(target[nearest[chosen]])).sum(axis=(1, 2))
                 chosen = chosen[np.argsort(-likeness)[:count]]
             return [own.around(probes[chosen]), other.around(target[nearest[chosen]])]
     raise InputError(f"No scans overlap enough for patches of radius {radius:g}; give --radius in their unit.")
-
-
-def _farthest_points(points: np.ndarray, count: int) -> list[int]:
-    chosen, gaps = [0], np.full(len(points), np.inf)
-    while len(chosen) < count:
-        gaps = np.minimum(gaps, np.square(points - points[chosen[-1]]).sum(axis=1))
-        chosen.append(int(gaps.argmax()))
-    return chosen

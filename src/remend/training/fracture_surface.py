@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from remend.assembly.clouds import area_of, cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
 from remend.assembly.fracture_surface import LEVELS, NAME, Level, levels_of, network_inputs
 from remend.assembly.surfaces import surface_of
 from remend.geometry.neighbours import k_nearest
+from remend.geometry.sampling import area_of
 from remend.geometry.shape import Shape
 from remend.jobs.progress import track
 from remend.networks.fracture_surface import FractureSurfaceNet
@@ -22,22 +23,24 @@ Example = tuple[list[Level], np.ndarray]  # one piece, and which of its points a
 
 _POINTS_PER_TRAY = 20_000
 _POINTS_PER_STEP = 12_000
+_MOST_PIECES = 24  # in a step
+_SMALL_FIRST = 0.6  # the power of its size by which a piece is drawn less often, or large ones would fill each step
+_FRACTURE_WEIGHT = 1.5  # fracture is scarce on thin sherds, and a missed one costs more than a false one
 _LARGEST_PIECE = 32_000  # its indices are kept in 16 bits
 
 
 def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int, schedule: Schedule) -> None:
     """Simulate, train and export in `folder`. A stopped run resumes."""
     examples = [piece for seed in track(range(trays), "Simulating", trays) for piece in _examples(folder, seed, meshes)]
-    chance = np.array([len(labels) for _, labels in examples]) ** -0.6
+    chance = np.array([len(labels) for _, labels in examples]) ** -_SMALL_FIRST
     torch.manual_seed(schedule.seed)
     network = FractureSurfaceNet()
 
     def loss_of_step(_: int, rng: np.random.Generator) -> torch.Tensor:
-        drawn = [examples[index] for index in rng.choice(len(examples), 24, p=chance / chance.sum())]
+        drawn = [examples[index] for index in rng.choice(len(examples), _MOST_PIECES, p=chance / chance.sum())]
         enough = np.searchsorted(np.cumsum([len(labels) for _, labels in drawn]), _POINTS_PER_STEP) + 1
         inputs, labels = _batch(drawn[:enough])
-        # Fracture is scarce on thin sherds, and a missed fracture costs more than a false one.
-        weight = torch.as_tensor(1.5)
+        weight = torch.as_tensor(_FRACTURE_WEIGHT)
         return functional.binary_cross_entropy_with_logits(network(*inputs).float(), labels, pos_weight=weight)
 
     train(network, loss_of_step, schedule, folder / NAME)

@@ -19,6 +19,7 @@ from remend.training.outlined import Outlined, as_found
 _PIECES = 20  # in a step, at least
 _CROWDED = 0.25  # of the large trays are kept whole; attention over them is slow
 _MEETING = 1.1  # spacings within which two proxies meet
+_SAME_SIDE = 0.3  # cosine: lenient, since these normals are the rim finder's
 _ALONE = 0.05  # the weight of "none" among a proxy's targets
 _ADJACENCY_WEIGHT = 0.5
 
@@ -68,7 +69,7 @@ def targets_of(tray: Outlined) -> np.ndarray:
             + np.square(points[other]).sum(axis=1)
             - 2 * points[own] @ points[other].T
         )
-        facing = (normals[own] @ normals[other].T > 0.3) & (outwards[own] @ outwards[other].T < 0)
+        facing = (normals[own] @ normals[other].T > _SAME_SIDE) & (outwards[own] @ outwards[other].T < 0)
         closeness = squares / (2 * (_MEETING * max(spacing[first], spacing[second])) ** 2)
         targets[own, other] = facing * np.exp(-closeness.clip(max=30))
     targets[:, -1] = _ALONE

@@ -11,12 +11,14 @@ from remend.datasets.posed import kept_scenes
 from remend.datasets.scenes import Pair, stored_pairs, stored_scan
 from remend.descriptors.cloud import Cloud, cloud_of
 from remend.errors import InputError
+from remend.geometry.points import radius_of
 from remend.geometry.poses import inverse, moved, random_pose
 from remend.geometry.voxels import voxel_labels
 from remend.io import load_all
 
 _REAL_SHARE = 0.08  # of the draws, when generated scenes are there too: a few real scenes are soon learnt by heart
 _FAULT_CHANCES = (0.12, 0.12, 0.6)  # of cropping, thinning and extra noise
+_LEFT_BY_CROP, _LEFT_BY_THINNING = (0.5, 0.9), (0.15, 0.7)  # shares of the points
 _NOISE = (0.002, 0.01)  # of a scan's radius
 _AMPLE_OVERLAP = 0.45  # pairs with less are drawn less often: most of the work on them teaches nothing
 _OVERLAP_CELL = 0.07  # of a scan's radius
@@ -66,7 +68,7 @@ def prepared_pairs(
 def _overlap(first: np.ndarray, second: np.ndarray) -> float:
     """The share of the larger scan's space that both occupy."""
     first, second = first[::3], second[::3]
-    labels, count = voxel_labels(np.r_[first, second], _OVERLAP_CELL * np.sqrt(first.var(axis=0).sum()))
+    labels, count = voxel_labels(np.r_[first, second], _OVERLAP_CELL * radius_of(first))
     sizes = [np.count_nonzero(np.bincount(part)) for part in np.split(labels, [len(first)])]
     return (sum(sizes) - count) / max(sizes)
 
@@ -76,10 +78,10 @@ def spoiled(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     crop, thin, blur = rng.random(3) < _FAULT_CHANCES
     if crop:
         along = moved(random_pose(rng), points)[:, 0]
-        points = points[along < np.quantile(along, rng.uniform(0.5, 0.9))]
+        points = points[along < np.quantile(along, rng.uniform(*_LEFT_BY_CROP))]
     if thin:
-        points = points[rng.random(len(points)) < max(rng.uniform(0.15, 0.7), _FEWEST_LEFT / len(points))]
+        points = points[rng.random(len(points)) < max(rng.uniform(*_LEFT_BY_THINNING), _FEWEST_LEFT / len(points))]
     if blur:
-        radius = np.sqrt(points.var(axis=0).sum())
+        radius = radius_of(points)
         points = points + rng.normal(scale=radius * rng.uniform(*_NOISE), size=points.shape)
     return points

@@ -8,13 +8,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from remend.assembly.bodies import Body, Proposal
-from remend.assembly.clouds import area_of, cloud_of, finest_spacing, working_unit
+from remend.assembly.clouds import cloud_of, finest_spacing, working_unit
 from remend.assembly.evidence import MEASURES, as_touch, snugness
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.join_score import SCORE, SCREEN, Judge, evidence_for, glances, log_odds
 from remend.assembly.pieces import piece_of
 from remend.assembly.surfaces import Surface
+from remend.geometry.points import strided
 from remend.geometry.poses import inverse, rigid
+from remend.geometry.sampling import area_of
 from remend.geometry.shape import Shape
 from remend.simulate.solids import log_uniform, waves
 
@@ -22,7 +24,7 @@ from remend.simulate.solids import log_uniform, waves
 # Between these two it is neither clearly right nor clearly wrong.
 _LIMITS = {SCORE: (0.013, 0.025), SCREEN: (0.02, 0.04)}
 _WRONG_FOR_ITS_SIZE = 0.3  # of its radius: a small chip can be turned over and yet move little
-_WRONG_GLANCES_KEPT = 0.1
+_WRONG_GLANCES_KEPT = 0.1  # they far outnumber the right ones
 _PROBES = 50
 
 
@@ -58,7 +60,7 @@ class Teacher(Judge):
         """1 for right, 0 for wrong and NaN for neither."""
         if len(source.sites.solid.points) > len(target.sites.solid.points):
             source, target, poses = target, source, inverse(poses)
-        points = source.sites.solid.points[:: len(source.sites.solid.points) // _PROBES + 1]
+        points = strided(source.sites.solid.points, _PROBES)
         drift = (poses - self._true_pose(source, target))[:, :3] @ np.c_[points, np.ones(len(points))].T
         errors = np.linalg.norm(drift, axis=1).mean(axis=1)
         right, wrong = np.array(_LIMITS[lesson]) / self.unit

@@ -1,6 +1,5 @@
 """Registrations whose answer is known: the evidence for each candidate pose, and how wrong it is."""
 
-import os
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from remend.datasets.scenes import stored_scan
 from remend.descriptors.cloud import cloud_of, common_scale
 from remend.descriptors.describer import Describer
 from remend.geometry.poses import inverse, moved
+from remend.jobs.cache import kept_arrays
 from remend.registration.candidates import MOST_CANDIDATES, Look
 from remend.registration.evidence import FEATURES
 from remend.registration.scan import Scan, prepare
@@ -32,14 +32,8 @@ class Trials(NamedTuple):
 
 def kept_trials(pairs: ScanPairs, number: int, folder: Path) -> Trials:
     """Round `number`, from its file in `folder`, which is first made if it is not there."""
-    path = folder / f"{number:06d}.npz"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, *trials(pairs, np.random.default_rng([3, number])))
-        partial.replace(path)
-    with np.load(path) as file:
-        return Trials(*file.values())
+    rng = np.random.default_rng([3, number])
+    return Trials(*kept_arrays(folder / f"{number:06d}.npz", lambda: trials(pairs, rng)._asdict()).values())
 
 
 def trials(pairs: ScanPairs, rng: np.random.Generator) -> Trials:
@@ -85,9 +79,8 @@ def _staged(
     if situation == "sparse":
         count = int(np.exp(rng.uniform(*np.log(_SPARSE_POINTS))))
         views = [_part(view, int(len(view) * rng.uniform(0.2, 1.5)) + count, rng) for view in (views[0], *views)]
-        return [rng.permutation(view)[:count] for view in views], _part(
-            stranger, count, rng
-        ) if stranger is not None else None
+        views = [rng.permutation(view)[:count] for view in views]
+        return views, None if stranger is None else _part(stranger, count, rng)
     if situation == "map":
         parts = [_part(views[0], int(rng.integers(*_PART_POINTS)), rng) for _ in range(3)]
         stranger = _part(stranger, int(rng.integers(*_PART_POINTS)), rng) if stranger is not None else None

@@ -16,6 +16,7 @@ _DISTORTION = 1.2  # the same logarithm
 _NOISY, _NOISE = 0.25, 0.15  # spacings, at most
 _EVEN = 0.1  # of the objects have evenly spread points, as scanners give them
 _EMBOSSED = 0.3  # so that "rough" alone does not mean "broken"
+_STYLE_CHANCES = (0.65, 0.6, 0.6)  # that relief is ribbed, only on the sides, and sharp
 _PITCH, _RELIEF, _HIGHEST = (0.04, 0.3), (0.04, 0.25), 0.025  # of the object's length; of the pitch; of the length
 _DIFFERENCE = 0.002  # of the length: the step over which slopes are taken
 
@@ -66,7 +67,7 @@ def _embossed(pattern: Pattern, rng: np.random.Generator) -> Pattern:
     pitch = log_uniform(rng, *_PITCH)
     height = min(_HIGHEST, pitch * rng.uniform(*_RELIEF))
     across = normalised(rng.normal(size=3) * [[1, 1, 1], [1, 1, 0], [0, 0, 1]][rng.integers(3)])
-    ribbed, only_sides, sharp = rng.random(3) < [0.65, 0.6, 0.6]
+    ribbed, only_sides, sharp = rng.random(3) < _STYLE_CHANCES
 
     points = np.stack([pattern.points, pattern.points + pattern.to_rim]).astype(float)
     normals = np.stack([pattern.normals, pattern.rim_normals]).astype(float)

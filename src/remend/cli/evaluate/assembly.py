@@ -56,13 +56,13 @@ def assembly(
     """
     from json import dumps
 
-    from remend.evaluation.assemblies import assembler_for, some_of, table_of, trials
+    from remend.evaluation.assemblies import assembler_for, some_entries, table_of, trials
 
     if not anchor and method != "phformer":
         raise InputError(f"The method {method} finds only relative poses, so it needs the anchor.")
     if most is not None and most < 1:
         raise InputError("--most must be positive.")
-    entries = some_of(chosen_breaks(breaks, subset, split, generated), most, seed)
+    entries = some_entries(chosen_breaks(breaks, subset, split, generated), most, seed)
     with progress_bars():
         assembler = assembler_for(method, anchored=anchor, weights=weights, device=device)
         rows = table_of(trials(entries, assembler, anchored=anchor, kept=patterns, seed=seed))

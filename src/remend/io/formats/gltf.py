@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from remend.geometry.points import bounds_of, squared_lengths
 from remend.geometry.shape import UNTEXTURED, Shape
 from remend.io.checks import Fault, check_count
 from remend.io.columns import attribute_columns
@@ -118,7 +119,7 @@ class _Builder:
         """One primitive for each picture. glTF has texture coordinates for points, not corners, so seams are cut."""
         if shape.texture is None or shape.faces is None:
             return [self._primitive(shape, centre)]
-        from remend.geometry.repair import distinct_rows
+        from remend.geometry.grouping import distinct_rows
 
         primitives = []
         for number in np.unique(shape.texture.image_of_face):
@@ -147,11 +148,11 @@ class _Builder:
             shutil.copyfileobj(self.data, file)
 
     def _primitive(self, shape: Shape, centre: np.ndarray, image: bytes | None = None) -> dict[str, Any]:
-        local = Shape((shape.points - centre).astype(np.float32))
-        low, high = local.bounds.tolist()
-        attributes = {"POSITION": self._accessor(local.points, "f4", min=low, max=high)}
+        local = (shape.points - centre).astype(np.float32)
+        low, high = bounds_of(local).tolist()
+        attributes = {"POSITION": self._accessor(local, "f4", min=low, max=high)}
         if shape.normals is not None:
-            lengths = np.sqrt(np.einsum("ij,ij->i", shape.normals, shape.normals))
+            lengths = np.sqrt(squared_lengths(shape.normals))
             if lengths.all():  # glTF allows only unit normals
                 attributes["NORMAL"] = self._accessor(shape.normals / lengths[:, None], "f4")
         if shape.colors is not None:

@@ -22,7 +22,8 @@ _COUNTS = struct.Struct("<96xII")  # where the points begin, and the number of v
 _RECORD_HEADER = 54  # bytes
 _REBUILT_RECORDS = ("copc", "laszip encoded")
 _STEPS = 2**30  # of the coordinate grid, that may lie between its offset and a point
-_FINEST_STEP = 1e-9
+_FINEST_STEP = 1e-9  # a nanometre, even if the unit is the metre
+_ON_GRID = 1e-3  # steps: what float64 rounding leaves of survey coordinates
 
 
 def read(path: Path) -> list[Shape]:
@@ -150,7 +151,7 @@ def _grid(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """(scales, offsets): the source's while the points still lie on its grid, or else the finest that spans them."""
     if source := shape.las_header:
         steps = (shape.points - source.offsets) / source.scales
-        if np.abs(steps).max() < 2**31 - 1 and np.abs(steps - np.rint(steps)).max() < 1e-3:
+        if np.abs(steps).max() < 2**31 - 1 and np.abs(steps - np.rint(steps)).max() < _ON_GRID:
             return source.scales, source.offsets
     offsets = np.rint(shape.bounds.mean(axis=0))
     reach = max(np.abs(shape.bounds - offsets).max(), _FINEST_STEP * _STEPS)

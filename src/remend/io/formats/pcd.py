@@ -15,8 +15,8 @@ from remend.io.columns import COLORS, COORDINATES, NORMALS, from_named, to_colum
 from remend.io.offsets import offset_note, recorded_offset
 
 _LONGEST_HEADER = 1 << 16  # bytes
-_MOST_FIELDS = 4096
-_LZF_BEST_RATIO = 100
+_MOST_FIELDS = 4096  # above the longest descriptors that PCL stores
+_LZF_BEST_RATIO = 100  # LZF cannot do better, so a header that claims more is damaged
 _PADDING = "#$%&~~"  # how pypcd4 renames the fields called "_"
 _NORMAL_NAMES = dict(zip(NORMALS, ("normal_x", "normal_y", "normal_z"), strict=True))
 

@@ -13,7 +13,7 @@ from remend.io.checks import Fault, check_count
 from remend.io.columns import COLORS, COORDINATES, from_named, from_unnamed, to_columns
 from remend.io.formats.text_layout import Layout, NotPoints, cells, is_comment, is_number, layout_of
 
-_SAMPLE_LINES = 200
+_SAMPLE_LINES = 200  # that the layout is judged from
 _SAMPLE_LENGTH = 1 << 16  # characters
 _FEWEST_ROWS = 20  # for a text file in a folder to count as a scan
 _BLOCK = 50_000  # rows written at a time

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from remend.geometry.points import bounds_of
 from remend.geometry.poses import inverse, moved
 from remend.jobs.threads import in_parallel
 from remend.results.arrangement import Arrangement, Candidate, Join
@@ -67,7 +68,7 @@ def _widest_gap(contacts: list[Contact], samples: Sequence[Samples]) -> float:
 
 
 def _ball(points: np.ndarray) -> dict[str, Any]:
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    centre = bounds_of(points).mean(axis=0)
     return {"centre": centre.tolist(), "radius": float(np.linalg.norm(points - centre, axis=1).max()) or 1.0}
 
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from remend.geometry.repair import distinct_rows
+from remend.geometry.grouping import distinct_rows
+from remend.geometry.points import bounds_of, means_by
+from remend.geometry.sampling import area_of
 from remend.geometry.shape import Shape
 from remend.io.textures import point_colors
 from remend.results.contacts import Contact
-from remend.results.samples import Samples, area_of
+from remend.results.samples import Samples
 
 _TRIANGLES = 600_000  # for all meshes together: a page of 8 MB
 _FEWEST_TRIANGLES = 1000  # for one mesh
@@ -56,7 +58,7 @@ def _triangles(mesh: Shape, area: float, budget: float) -> dict[str, Any]:
     if len(faces) > budget:
         # Vertex clustering (Rossignac and Borrel 1993): the points in each cell of a grid become their mean.
         first, cells = distinct_rows(np.floor((points - points[0]) / np.sqrt(_TRIANGLES_PER_CELL * area / budget)))
-        points = np.column_stack([np.bincount(cells, axis) for axis in points.T]) / np.bincount(cells)[:, None]
+        points = means_by(cells, points)
         a, b, c = cells[faces.T]
         proper = (a != b) & (b != c) & (c != a)
         faces, colors = np.c_[a[proper], b[proper], c[proper]], None if colors is None else colors[first]
@@ -68,7 +70,7 @@ def _triangles(mesh: Shape, area: float, budget: float) -> dict[str, Any]:
 
 def _positions(points: np.ndarray) -> dict[str, Any]:
     """Whole steps from a corner, which keeps survey coordinates as exact as any others."""
-    low, high = Shape(points).bounds
+    low, high = bounds_of(points)
     step = float((high - low).max() / _STEPS) or 1.0
     return {"corner": low.tolist(), "step": step, "positions": _text(np.rint((points - low) / step), "<u2")}
 
