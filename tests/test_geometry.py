@@ -1,13 +1,24 @@
 import numpy as np
+import pytest
 from numba import njit
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from remend.geometry.grid import NOTHING, nearest, nearest_grid
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, take_step
+from remend.geometry.points import bounds_of, centre_of, radius_of
 from remend.geometry.pose_graph import Link, relaxed
-from remend.geometry.poses import displacement, inverse, moved, normalised, random_pose, rigid
-from remend.geometry.voxels import voxel_labels
+from remend.geometry.poses import (
+    displacement,
+    inverse,
+    moved,
+    nearest_rotation,
+    normalised,
+    random_pose,
+    rigid,
+    twist_stiffness,
+)
+from remend.geometry.voxels import voxel_labels, voxel_means
 
 
 @njit
@@ -75,3 +86,28 @@ def test_voxels_are_numbered_in_order_of_appearance_however_many_there_are(rng):
     _, first, same = np.unique(np.floor(points), axis=0, return_index=True, return_inverse=True)
     assert count == len(first)
     assert np.array_equal(labels, np.argsort(np.argsort(first))[same])
+
+
+@pytest.mark.parametrize("count", [1, 31, 32, 20_001])
+def test_summaries_agree_with_numpy_far_from_the_origin(rng, count):
+    points = rng.normal(size=(count, 3)) + np.array([4e6, -5e6, 0])
+    assert np.array_equal(bounds_of(points), [points.min(axis=0), points.max(axis=0)])
+    assert np.allclose(centre_of(points), points.mean(axis=0), rtol=0, atol=1e-6)
+    assert radius_of(points) == pytest.approx(np.sqrt(points.var(axis=0).sum()))
+
+
+def test_a_cloud_that_is_averaged_in_parts_keeps_each_cell_whole(rng):
+    cells = np.unique(rng.integers(-60, 60, (100_000, 3)), axis=0)
+    points = rng.permutation(np.concatenate([cells + offset for offset in (0.125, 0.375, 0.625, 0.875)]))
+    means = voxel_means(points, 1.0)
+    assert np.array_equal(means[np.lexsort(means.T[::-1])], cells + 0.5)
+
+
+def test_a_twist_moves_points_as_its_stiffness_says(rng):
+    points, twist = rng.normal(size=(50, 3)) + 5, rng.normal(size=6)
+    motions = np.cross(twist[:3], points) + twist[3:]
+    assert twist @ twist_stiffness(points) @ twist == pytest.approx(np.square(motions).sum(axis=1).mean())
+
+
+def test_the_nearest_rotation_is_never_a_reflection():
+    assert np.allclose(nearest_rotation(np.diag([3.0, 2.0, -1.0])), np.eye(3))

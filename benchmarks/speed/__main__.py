@@ -1,6 +1,6 @@
 """Times every verb, through the command and the library, beside the peers that are installed.
 
-python benchmarks/speed                       everything, in under ten minutes
+python benchmarks/speed                       everything, in about ten minutes
 python benchmarks/speed --only register       the jobs whose names start so
 python benchmarks/speed --no-cold             without compiling the kernels afresh for each verb
 
@@ -14,28 +14,36 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import mean, median
 
 HELP_REPEATS = 7
-TITLES = ("Job", "Command", "First run", "Memory", "Library", "One core", "Open3D", "KISS-Matcher")
+ROUNDS = 5  # of one core against two
+JOBS = str(Path(__file__).resolve().with_name("jobs.py"))
+TITLES = ("Job", "Command", "First run", "Memory", "Library", "Open3D", "KISS-Matcher")
+SCALING_TITLES = ("Job", "One core", "Two cores", "Gain", "Gain of two processes")
+
+
+def start(arguments, folder, variables, **streams):
+    command, environment = [sys.executable, *arguments], os.environ | variables
+    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True, **streams)
 
 
 def run(arguments, folder, **variables):
-    """(seconds, peak gigabytes, standard output) of a Python process."""
+    """(seconds, peak gigabytes, output) of a Python process."""
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *arguments], cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, text=True
-    )
+    process = start(arguments, folder, stderr=subprocess.STDOUT, variables=variables)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status):
-        sys.exit(f"{' '.join(arguments)} failed.")
+        sys.exit(f"{' '.join(arguments)} failed:\n{output}")
     return time.perf_counter() - started, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), output
 
 
 def in_child(folder, *arguments, **variables):
     """The seconds and the memory of `jobs.py`. Memory is inherited at a fork, so this process imports nothing large."""
-    _, memory, output = run([str(Path(__file__).resolve().with_name("jobs.py")), *arguments], folder, **variables)
+    _, memory, output = run([JOBS, *arguments], folder, **variables)
     return output.splitlines()[-1], memory
 
 
@@ -49,10 +57,37 @@ def row_of(name, folder, cold):
     if command and cold and "small" in name:
         with tempfile.TemporaryDirectory() as empty:
             cells["First run"] = f"{run(['-m', 'remend', *command], folder, NUMBA_CACHE_DIR=empty)[0]:.0f} s"
-    if "large" in name:
-        cells["One core"] = in_child(folder, name, "remend", NUMBA_NUM_THREADS="1")[0]
     cells |= {peer: in_child(folder, name, peer)[0] for peer in ("Open3D", "KISS-Matcher")}
     return (cells | {"Memory": f"{memory:.2f} GB"}).values()
+
+
+def scaling_of(name, folder):
+    """Medians over rounds that take turns, since a shared machine's speed drifts.
+
+    Two one-core processes side by side show the most that its second core can give on this work.
+    """
+
+    def seconds(*workers):
+        for worker in workers:
+            print(file=worker.stdin, flush=True)
+        return mean([float(worker.stdout.readline()) for worker in workers])
+
+    with ExitStack() as stack:
+        both, first, second = (
+            stack.enter_context(start([JOBS, name, "repeat"], folder, {"NUMBA_NUM_THREADS": n}, stdin=subprocess.PIPE))
+            for n in "211"
+        )
+        seconds(both, first, second)
+        rounds = [(seconds(first), seconds(both), seconds(first, second)) for _ in range(ROUNDS)]
+    figures = [(one, two, one / two, 2 * one / side_by_side) for one, two, side_by_side in rounds]
+    one, two, gain, most = map(median, zip(*figures, strict=True))
+    return name, f"{one:.3g} s", f"{two:.3g} s", f"{gain:.2f}", f"{most:.2f}"
+
+
+def show(titles, rows):
+    print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main():
@@ -68,10 +103,9 @@ def main():
             ("import numpy", ["-c", "import numpy"]),
         ):
             print(f"{title}: {min(run(arguments, folder)[0] for _ in range(HELP_REPEATS)):.3f} s")
-        print(f"\n| {' | '.join(TITLES)} |\n{'|---' * len(TITLES)}|")
-        for name in in_child(folder)[0].split(";"):
-            if name.startswith(tuple(options.only)):
-                print(f"| {' | '.join(row_of(name, folder, not options.no_cold))} |", flush=True)
+        names = [name for name in in_child(folder)[0].split(";") if name.startswith(tuple(options.only))]
+        show(TITLES, (row_of(name, folder, not options.no_cold) for name in names))
+        show(SCALING_TITLES, (scaling_of(name, folder) for name in names if "large" in name))
 
 
 main()

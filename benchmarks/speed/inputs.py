@@ -61,6 +61,12 @@ def survey(rng):
 
 
 @kept
+def surveys(rng, rooms):
+    scans = (scan for number in range(SEED, SEED + rooms) for scan in Generator().scene(number).scans)
+    return [remend.Shape(moved(random_pose(rng), scan.astype(float))) for scan in scans]
+
+
+@kept
 def dense_pair(rng, points):
     mesh = random_room(rng).mesh
     clouds = (sample_mesh(*mesh, points, rng)[0] + rng.normal(0, 0.002, (points, 3)) for _ in range(2))

@@ -12,14 +12,15 @@ from pathlib import Path
 
 import inputs
 import peers
+import steps
 
 import remend
+from remend.assembly.attention import attention_picture
 from remend.io import load_all
 
 ROOM_VOXEL, STONE_VOXEL = 0.05, 0.01
 MODULES = {"remend": "remend", "Open3D": "open3d", "KISS-Matcher": "kiss_matcher"}
 BRIEF = 1.0  # seconds: quicker calls are repeated, and the median taken
-TRAINING_STEPS = 20
 
 
 def assembling(folder, *, with_peer=False):
@@ -39,10 +40,10 @@ def registering(folder, *, with_peers=False):
     return command, (calls if with_peers else {}) | {"remend": partial(remend.register, *shapes)}
 
 
-def aligning(folder):
+def aligning(folder, *, with_peer=False):
     shapes = load_all(folder)
-    calls = {"remend": partial(remend.align, shapes), "Open3D": partial(peers.open3d_all_pairs, shapes, ROOM_VOXEL)}
-    return f"align {folder} -o aligned", calls
+    calls = {"Open3D": partial(peers.open3d_all_pairs, shapes, ROOM_VOXEL)} if with_peer else {}
+    return f"align {folder} -o aligned", calls | {"remend": partial(remend.align, shapes)}
 
 
 def describing(folder):
@@ -78,22 +79,13 @@ def exporting(folder):
     return "export exported", {"remend": partial(remend.export, "exported")}
 
 
-def training():
-    """Steps of the costliest network that ships, each on 8 pieces."""
+def attending(folder):
+    shapes = [remend.load(folder / f"{number}.ply") for number in range(2)]
+    return f"attention {folder}/0.ply {folder}/1.ply -o attention.png", {"remend": partial(attention_picture, *shapes)}
 
-    def train():
-        from unittest.mock import patch
 
-        from remend.datasets.breaks import generated_breaks
-        from remend.training import rim_finder
-        from remend.training.loop import Schedule
-
-        schedule = Schedule(TRAINING_STEPS, optimiser="muon", mixed_precision=True)
-        with tempfile.TemporaryDirectory() as folder, patch.object(rim_finder, "export"):
-            breaks = generated_breaks(4, "train")
-            rim_finder.train_rim_finder(rim_finder.RimFinder(), breaks, Path("patterns"), schedule, Path(folder))
-
-    return "", {"remend": train} if find_spec("torch") else {}
+def training(name):
+    return "", {"remend": partial(steps.train, name)} if find_spec("torch") else {}
 
 
 JOBS = {
@@ -105,7 +97,8 @@ JOBS = {
     "register, small: two views of a room": lambda: registering(inputs.survey(), with_peers=True),
     "register: 500,000 points each": lambda: registering(inputs.dense_pair(500_000)),
     "register, large: 5 million points each": lambda: registering(inputs.dense_pair(5_000_000)),
-    "align, small: views of a room": lambda: aligning(inputs.survey()),
+    "align, small: views of a room": lambda: aligning(inputs.survey(), with_peer=True),
+    "align, large: 24 views of four rooms": lambda: aligning(inputs.surveys(4)),
     "describe, small: a view of a room": lambda: describing(inputs.survey()),
     "describe: 5 million points": lambda: describing(inputs.dense_pair(5_000_000)),
     "fracture, small: 8 pieces": lambda: fracturing(8),
@@ -113,23 +106,39 @@ JOBS = {
     "load: 5 million points": lambda: loading(inputs.dense_pair(5_000_000)),
     "save, with picture and report: 80 pieces": lambda: saving(inputs.tray(80, 1_000_000)),
     "export, small: 6 pieces": lambda: exporting(inputs.tray(6, 100_000)),
-    f"train: {TRAINING_STEPS} steps of the rim finder": training,
+    "attention: two pieces": lambda: attending(inputs.sparse_tray(8)),
+    "demo": lambda: (f"demo -o {tempfile.mkdtemp(dir=Path.cwd())}", {}),
+    "evaluate assembly: 20 generated breaks": lambda: ("evaluate assembly --generated 20", {}),
+    **{f"train: {steps.COUNT} steps of {name}": partial(training, name) for name in steps.NETWORKS},
 }
+
+
+def seconds_of(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def repeat(call):
+    """Time it once for each line of standard input."""
+    for _ in sys.stdin:
+        print(seconds_of(call), flush=True)
+    return ""
 
 
 def timed(call):
     call()
     times = []
     while sum(times) < BRIEF:
-        started = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - started)
+        times.append(seconds_of(call))
     return f"{sorted(times)[len(times) // 2]:.3g} s"
 
 
 def main(name=None, who=None):
     if name is None:
         return ";".join(JOBS)
+    if who == "repeat":
+        return repeat(JOBS[name]()[1]["remend"])
     if who != "prepare" and not find_spec(MODULES[who]):
         return ""
     command, calls = JOBS[name]()

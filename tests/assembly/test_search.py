@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from remend.assembly.clouds import cloud_of
 from remend.assembly.evidence import as_touch, measures
 from remend.assembly.fracture_surface import fracture_probability
 from remend.assembly.join_score import Judge
+from remend.assembly.proximity import neighbours
 from remend.assembly.search import search
 from remend.assembly.shortlist import shortlist
 from remend.assembly.surfaces import surface_of
+from remend.assembly.touches import meets, touch_between
 from remend.assembly.tray import Tray
 from remend.geometry.neighbours import k_nearest
 from remend.geometry.pose_graph import between
@@ -54,6 +57,13 @@ def test_a_true_join_has_contact_a_flush_seam_and_no_penetration(column, bench):
     assert touch.contact.coarse_match > 0.5
     assert touch.seam.flush > 0.3 * touch.seam.length > 3
     assert touch.penetration.deep < 0.01 * touch.contact.touching
+
+
+def test_neighbours_are_the_pieces_that_touch_and_not_one_that_lies_apart(column, bench):
+    layout = {piece: true_pose(bench, column, piece, 0) for piece in range(5)}
+    touching = {pair for pair in combinations(layout, 2) if meets(touch_between(bench.pieces, layout, *pair))}
+    assert len(touching) >= 4 and touching <= set(neighbours(bench.pieces, layout))
+    assert not neighbours(bench.pieces, {0: np.eye(4), 1: rigid(None, bench.pieces[0].radius + bench.pieces[1].radius)})
 
 
 def test_the_score_accepts_the_true_pose_and_rejects_a_slid_one(column, bench):

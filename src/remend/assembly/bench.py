@@ -10,13 +10,12 @@ from remend.assembly.pieces import Piece, piece_of
 from remend.geometry.poses import inverse, rescaled, rigid
 from remend.geometry.sampling import area_of
 from remend.geometry.shape import Shape
-from remend.io.textures import point_colors
 from remend.jobs.cache import Cache, Packing, digest
 from remend.jobs.threads import in_parallel
 
 
 class Bench(NamedTuple):
-    """Each input as given, as an oriented cloud, as sites to match, and as a digest of its content."""
+    """Each input as given, as an oriented cloud, as sites to match, and as a key, which with a cache is its digest."""
 
     shapes: Sequence[Shape]
     clouds: list[Cloud]
@@ -42,7 +41,7 @@ class Bench(NamedTuple):
 
 def bench_of(shapes: Sequence[Shape], cache: Cache | None = None) -> Bench:
     cache = cache or Cache()
-    contents = in_parallel(lambda shape: digest(shape.points, shape.normals, shape.faces, point_colors(shape)), shapes)
+    contents = in_parallel(_content, shapes) if cache.folder else list(map(digest, range(len(shapes))))
     areas = cache.numbers("areas", area_of, shapes, contents)
     finest = cache.steady("finest", finest_spacing(areas))
     keys = [digest(content, finest) for content in contents]
@@ -54,3 +53,9 @@ def bench_of(shapes: Sequence[Shape], cache: Cache | None = None) -> Bench:
     packing = Packing(Piece.packed, Piece.unpacked)
     pieces = cache.results(piece_of, [(cloud, unit) for cloud in clouds], keys, packing, "Finding fractures")
     return Bench(shapes, clouds, pieces, contents, unit)
+
+
+def _content(shape: Shape) -> int:
+    texture = shape.texture
+    pictures = () if texture is None else (texture.uv, texture.image_of_face, *texture.images)
+    return digest(shape.points, shape.normals, shape.faces, shape.colors, *pictures)

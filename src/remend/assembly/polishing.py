@@ -15,6 +15,7 @@ from remend.geometry.grid import NOTHING, nearest
 from remend.geometry.grouping import components
 from remend.geometry.icp import SYSTEM_SHAPE, add_plane, robust_weight
 from remend.geometry.neighbours import tree_of
+from remend.geometry.points import strided
 from remend.geometry.pose_graph import Layout, Link, between, relaxed
 from remend.geometry.poses import displacement, moved, rigid
 from remend.geometry.vectors import dot, move, row, subtract, turn, unit
@@ -26,6 +27,7 @@ _PROBES = 20_000  # of a piece's fracture points are matched against all of its 
 _PAIR_PROBES = 600  # of those, for one neighbour: their noise then averages out to a twenty-fifth
 _REACH = 1.5  # units: a point with no partner so near lies over a hole or a chip
 _FINER = 1.5  # times the points of its cloud, from which a scan's own points are worth using
+_FINEST = 16  # times those points: beyond that, the error is in the cloud's normals
 _VOTE = 2  # so that the full scans outvote the thinned ones
 _UNMOVED, _STRIDE = 1.0, 100  # units between two poses that polish to the same; and between the points that show it
 
@@ -43,7 +45,8 @@ class _Detail:
         self._normals, self._cloud = cloud.normals, None
         if len(shape.points) > _FINER * len(cloud.points):
             to_working = np.diag([*[1 / bench.unit] * 3, 1]) @ rigid(None, -cloud.centre)
-            points = moved(to_working, shape.points[_on_fracture(shape.points, to_working, model)])
+            points = np.ascontiguousarray(strided(shape.points, _FINEST * len(cloud.points)))
+            points = moved(to_working, points.compress(_on_fracture(points, to_working, model), axis=0))
             self._cloud = tree_of(cloud.points / bench.unit)
         else:
             chosen = _on_fracture(cloud.points / bench.unit, np.eye(4), model)

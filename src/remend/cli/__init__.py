@@ -1,5 +1,7 @@
 """The `remend` command. Each verb is one module that parses, calls the library and shows the result."""
 
+import atexit
+import gc
 import sys
 
 from cyclopts import App
@@ -18,6 +20,7 @@ from remend.cli.train import train
 
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = App(
     name="remend",
@@ -41,6 +44,10 @@ app.command(evaluate)
 
 
 def main() -> None:
+    # numba and scipy make many lasting objects. Searching them for garbage, as they are made and again at the exit,
+    # would take a fifth of a small job's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

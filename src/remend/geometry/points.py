@@ -2,19 +2,24 @@
 
 import numpy as np
 
+_FOLD = 32  # rows that are laid side by side, so that a loop over one is long enough for vector instructions
+_BLOCK = 8192  # rows at a time, which stay in the processor's cache
+
 
 def bounds_of(points: np.ndarray) -> np.ndarray:
     """(2, 3): the least and the greatest coordinates."""
-    return np.array([(column.min(), column.max()) for column in points.T]).T
+    return np.array([_reduced(np.minimum, points), _reduced(np.maximum, points)])
 
 
 def centre_of(points: np.ndarray) -> np.ndarray:
-    return np.array([column.mean() for column in points.T])
+    return _reduced(np.add, points) / len(points)
 
 
 def radius_of(points: np.ndarray) -> float:
     """The root-mean-square distance of the points from their centre, which no pose changes."""
-    return float(np.sqrt(sum(column.var() for column in points.T)))
+    centres = np.tile(centre_of(points), min(len(points), _BLOCK))
+    blocks = (points[start : start + _BLOCK].ravel() for start in range(0, len(points), _BLOCK))
+    return float(np.sqrt(sum(np.square(block - centres[: len(block)]).sum() for block in blocks) / len(points)))
 
 
 def squared_lengths(vectors: np.ndarray) -> np.ndarray:
@@ -46,3 +51,10 @@ def even_directions(count: int, twist: float = 0.0) -> np.ndarray:
     heights = (2 * np.arange(count) + 1) / count - 1
     across = np.sqrt(1 - heights**2) * np.exp(1j * (np.arange(count) * np.pi * (3 - np.sqrt(5)) + twist))
     return np.c_[across.real, across.imag, heights]
+
+
+def _reduced(operation: np.ufunc, points: np.ndarray) -> np.ndarray:
+    if whole := len(points) // _FOLD * _FOLD:
+        folded = operation.reduce(points[:whole].reshape(-1, _FOLD * points.shape[1]))
+        points = np.concatenate([folded.reshape(_FOLD, -1), points[whole:]])
+    return operation.reduce(points)

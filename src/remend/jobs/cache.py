@@ -23,13 +23,13 @@ _DRIFT = 0.1  # relative: the working unit is not critical to within this
 
 
 def digest(*parts: Any) -> int:
-    """Of arrays, numbers, strings and None."""
+    """Of arrays, bytes, numbers, strings and None."""
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
             state.update(np.ascontiguousarray(part).data)
             part = part.shape
-        state.update(repr(part).encode())
+        state.update(part if isinstance(part, bytes) else repr(part).encode())
     return int(state.hexdigest()[:_DIGITS], 16)
 
 
