@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import mean, median
 
 HELP_REPEATS = 7
-ROUNDS = 5  # of one core against two
+ROUNDS = 3  # of one core against two
 JOBS = str(Path(__file__).resolve().with_name("jobs.py"))
 TITLES = ("Job", "Command", "First run", "Memory", "Library", "Open3D", "KISS-Matcher")
 SCALING_TITLES = ("Job", "One core", "Two cores", "Gain", "Gain of two processes")
