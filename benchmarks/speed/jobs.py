@@ -123,7 +123,7 @@ def repeat(call):
     """Time it once for each line of standard input."""
     for _ in sys.stdin:
         print(seconds_of(call), flush=True)
-    return ""
+    sys.exit()
 
 
 def timed(call):
