@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from remend.geometry.poses import moved, turned
+from remend.geometry.small_clouds import columns_of
 
 Table = TypeVar("Table", bound=Any)
 
@@ -33,7 +34,7 @@ class Columns(NamedTuple):
 
 
 def in_columns(sites: Any) -> Columns:
-    return Columns(*(np.ascontiguousarray(vectors.T, np.float32) for vectors in (sites.points, sites.normals)))
+    return Columns(columns_of(sites.points), columns_of(sites.normals))
 
 
 def together(parts: Sequence[Table]) -> Table:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from remend.geometry.grouping import distinct_rows
-from remend.geometry.points import bounds_of, centre_of, even_directions, sums_by
+from remend.geometry.points import bounds_of, centre_of, even_directions, strided, sums_by
 from remend.geometry.poses import moved, normalised, turned
 from remend.results.contacts import Contact
 from remend.results.samples import Samples
@@ -142,7 +142,7 @@ class _Pile:
         effort = held + sum((hold.effort for hold in holds), blank) / area
         order = np.argsort(effort - _PARTING / 2 * self.directions @ self.space.outwards[piece])
         order = order[held[order] <= max(_TIGHT, held.min())]
-        tried = order[:: len(order) // _TRIED_DIRECTIONS + 1]
+        tried = strided(order, _TRIED_DIRECTIONS)
         return _Ways(held[order[0]] <= _TIGHT, int(max(effort[order[0]], 0) / _LIKE_EFFORT), self.directions[tried])
 
     def _free(self, ranked: list[int]) -> Iterator[tuple[int, np.ndarray]]:
