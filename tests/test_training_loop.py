@@ -10,6 +10,7 @@ from remend.inference.network import load_network
 
 torch = pytest.importorskip("torch")
 
+from remend.training import feeding  # noqa: E402
 from remend.training.export import export  # noqa: E402
 from remend.training.loop import Schedule, train  # noqa: E402
 
@@ -22,13 +23,15 @@ def build():
 def fit(folder, schedule, stop_at=None):
     network = build()
 
-    def loss(step, rng):
+    def draw(step, rng):
         if step == stop_at:
             raise KeyboardInterrupt
-        points = torch.as_tensor(rng.normal(size=(32, 3)), dtype=torch.float32)
+        return (rng.normal(size=(32, 3)).astype(np.float32),)
+
+    def loss_of(points):
         return (network(points)[:, 0] - points.sum(dim=1)).square().mean()
 
-    train(network, loss, schedule, folder)
+    train(network, draw, loss_of, schedule, folder)
     return network
 
 
@@ -41,6 +44,21 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, optimiser):
     assert torch.equal(resumed[0].weight, unbroken[0].weight)
     losses = np.loadtxt(tmp_path / "broken" / "loss.csv", delimiter=",", skiprows=1)[:, 1]
     assert len(losses) == 6 and losses[-1] < losses[0] / 10
+
+
+def test_batches_from_other_processes_give_the_same_run(tmp_path, monkeypatch):
+    alone = fit(tmp_path / "alone", Schedule(steps=10))
+    monkeypatch.setattr(feeding, "_workers", lambda _: 2)
+    assert torch.equal(fit(tmp_path / "fed", Schedule(steps=10))[0].weight, alone[0].weight)
+
+
+def test_bad_input_in_another_process_stays_one_sentence(monkeypatch):
+    def refuse(_):
+        raise InputError("No scans overlap.")
+
+    monkeypatch.setattr(feeding, "_workers", lambda _: 1)
+    with pytest.raises(InputError, match=r"^No scans overlap\.$"):
+        next(feeding.made_ahead(refuse, range(2), torch.device("cpu")))
 
 
 def test_two_processes_end_with_the_same_weights(tmp_path):

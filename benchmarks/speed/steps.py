@@ -29,7 +29,9 @@ def rim_finder(schedule, folder):
     from remend.training import rim_finder
 
     with patch.object(rim_finder, "export"):
-        rim_finder.train_rim_finder(rim_finder.RimFinder(), generated_breaks(4, "train"), KEPT, schedule, folder)
+        rim_finder.train_rim_finder(
+            rim_finder.RimFinder(), generated_breaks(4, "train"), KEPT, schedule, folder, batch=4
+        )
 
 
 NETWORKS = {

@@ -1,5 +1,7 @@
 """The attention layer of both PHFormers (equation 1, in the post-norm form of the authors' code)."""
 
+from itertools import groupby
+
 import torch
 from torch import Tensor, nn
 
@@ -24,12 +26,12 @@ class Attention(nn.Module):
         Objects of `counts` pieces follow each other, so nothing is padded. None means a single object.
         """
         heard = []
-        for projected in by_object(self.project(proxies), counts):
-            owners = torch.arange(projected.shape[0], device=proxies.device)[:, None].expand(projected.shape[:2])
+        for projected in by_count(self.project(proxies), counts):
+            owners = torch.arange(projected.shape[1], device=proxies.device)[:, None].expand(projected.shape[1:3])
             mask = None if own_too else _MASKED * (owners.reshape(-1, 1) == owners.reshape(1, -1))
-            values, weights = _attended(projected.flatten(0, 1)[None], mask)
-            heard.append(values.reshape(*projected.shape[:2], -1))
-        return self._updated(proxies, torch.cat(heard)), weights[0].detach().mean(dim=0).float()
+            values, weights = _attended(projected.flatten(1, 2), mask)
+            heard.append(values.reshape(-1, *proxies.shape[1:]))
+        return self._updated(proxies, torch.cat(heard)), weights[-1].detach().mean(dim=0).float()
 
     def _updated(self, proxies: Tensor, heard: Tensor) -> Tensor:
         proxies = self.norms[0](proxies + self.mix(heard))
@@ -38,6 +40,15 @@ class Attention(nn.Module):
 
 def by_object(rows: Tensor, counts: list[int] | None) -> tuple[Tensor, ...]:
     return (rows,) if counts is None else rows.split(counts)
+
+
+def by_count(rows: Tensor, counts: list[int] | None) -> list[Tensor]:
+    """(objects, pieces, …) for each run of objects with equally many pieces, which a GPU can then take at once."""
+    if counts is None:
+        return [rows[None]]
+    runs = [(len(list(run)), count) for count, run in groupby(counts)]
+    parts = rows.split([objects * count for objects, count in runs])
+    return [part.unflatten(0, run) for part, run in zip(parts, runs, strict=True)]
 
 
 def _attended(projected: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:

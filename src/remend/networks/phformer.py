@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from remend.errors import InputError
-from remend.networks.attention import Attention, by_object
+from remend.networks.attention import Attention, by_count, by_object
 
 _MOST_RANKS = 20
 _POSITION_STEP, _SLOWEST = 0.01, 10_000
@@ -53,8 +53,8 @@ class Estimates(NamedTuple):
     attention: Tensor  # of the last layer, in the last object
 
 
-def _normed(inputs: int, outputs: int, *, bias: bool = True) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, outputs, bias), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
+def _normed(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
 
 
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -69,7 +69,12 @@ class EdgeConv(nn.Module):
         self.neighbours = neighbours
         self.of_centre, self.of_offset = nn.Linear(3 + features, hidden, bias=False), nn.Linear(3, hidden, bias=False)
         self.of_neighbour = nn.Linear(features, hidden, bias=False) if features else None
-        self.rest = nn.Sequential(nn.BatchNorm1d(hidden), nn.ReLU(inplace=True), *_normed(hidden, outputs, bias=False))
+        self.rest = nn.Sequential(
+            nn.BatchNorm1d(hidden),
+            nn.ReLU(inplace=True),
+            nn.Linear(hidden, outputs, bias=False),
+            nn.BatchNorm1d(outputs),
+        )
 
     def forward(self, points: Tensor, features: Tensor, groups: Tensor) -> Tensor:
         """(p, n, 3), (p, n, c) and (p, m, k) indices → (p, m, outputs), for the first m points."""
@@ -83,7 +88,8 @@ class EdgeConv(nn.Module):
         edges = edges + self.of_centre(torch.cat([points[:, :centres], features[:, :centres]], dim=2))[:, :, None]
         if self.of_neighbour is not None:
             edges = edges + grouped(self.of_neighbour(features))
-        return self.rest(edges.flatten(0, 2)).reshape(*groups.shape, -1).max(dim=2).values
+        # The last ReLU commutes with the maximum, and is far cheaper after it.
+        return self.rest(edges.flatten(0, 2)).reshape(*groups.shape, -1).max(dim=2).values.relu()
 
 
 class PoseHead(nn.Module):
@@ -142,7 +148,10 @@ class PHFormer(nn.Module):
             shares = (pairs[0] == torch.arange(nodes.shape[0], device=nodes.device)[:, None]) * adjacency
             heard = shares / (shares.sum(dim=1, keepdim=True) + 1e-6) @ edges.float()
             nodes = self.node(torch.cat([nodes, heard], dim=1))  # equation 6
-        contexts = [each.mean(dim=0).expand_as(each) for each in by_object(self.context(nodes), counts)]
+        contexts = [
+            each.mean(dim=1, keepdim=True).expand_as(each).flatten(0, 1)
+            for each in by_count(self.context(nodes), counts)
+        ]
         return Estimates(self.absolute(nodes + torch.cat(contexts)), relative, adjacency, attention)
 
     def _encoded(self, points: Tensor, groups: tuple[Tensor, ...]) -> Tensor:

@@ -1,6 +1,7 @@
 """Trains the default descriptor."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,30 +32,32 @@ _QUALITY_WEIGHT = 0.5
 _LEVELS = ("fine", "middle", "coarse")
 
 
+class _Contest(NamedTuple):
+    """Rows of the network's output: anchors on one scan, and their partners and rivals on the other."""
+
+    anchors: Any
+    partners: Any
+    rivals: Any
+    near: Any  # (anchors, rivals) booleans
+
+
 def train_fast_dip(pairs: ScanPairs, schedule: Schedule, folder: Path) -> None:
     """Train, and export to `folder`/dip_fast.*."""
     torch.manual_seed(schedule.seed)
     network = FastDip()
 
-    def loss(step: int, rng: np.random.Generator) -> Tensor:
-        network.train(step < _NORMS_FIXED * schedule.steps)
-        surfaces, places, partners = _overlapping_surfaces(pairs, rng)
-        arrays = network_input(_side_by_side(*surfaces))
-        descriptors, quality = network(*map(_padded, arrays))
-        rows = np.split(np.arange(len(arrays[0])), [len(places[0])])
-        interest = _FLAT_INTEREST + (bend(arrays) / _AMPLE_BEND).clip(0, 1) ** 2
-        total = torch.zeros(())
-        for own, other in ((0, 1), (1, 0)):
-            chances = interest[rows[own]].astype(float) * (partners[own] >= 0)
-            anchors = rng.choice(len(chances), _ANCHORS, p=chances / chances.sum())
-            rivals = np.resize(_likely_first(interest[rows[other]], rng), _RIVALS)
-            near = torch.as_tensor(cdist(places[own][anchors], places[other][rivals]) < _ELSEWHERE)
-            chosen = rows[own][anchors], rows[other][partners[own][anchors]], rows[other][rivals]
-            of_anchors, of_partners, of_rivals = (descriptors[each] for each in chosen)
-            total += matching_loss(of_anchors, of_partners, of_rivals, near, quality[chosen[0]])
-        return total / 2
+    def draw(step: int, rng: np.random.Generator) -> tuple:
+        return *_inputs_and_contests(pairs, rng), step < _NORMS_FIXED * schedule.steps
 
-    train(network, loss, schedule, folder)
+    def loss_of(inputs: list[Tensor], contests: list[_Contest], batch_statistics: bool) -> Tensor:
+        descriptors, quality = network.train(batch_statistics)(*inputs)
+        losses = [
+            matching_loss(descriptors[anchors], descriptors[partners], descriptors[rivals], near, quality[anchors])
+            for anchors, partners, rivals, near in contests
+        ]
+        return torch.stack(losses).mean()
+
+    train(network, draw, loss_of, schedule, folder)
     example = network_input(_overlapping_surfaces(pairs, np.random.default_rng(0))[0][0])
     lengths = [*_LEVELS, *(_LEVELS[reach.centres] for reach in REACHES for _ in Stencil._fields)]
     export(network, [torch.as_tensor(array) for array in example], [{0: n} for n in lengths], folder, "dip_fast")
@@ -71,6 +74,21 @@ def matching_loss(anchors: Tensor, partners: Tensor, rivals: Tensor, near: Tenso
     matched = torch.maximum(right, scores.amax(1)) > wrong.amax(1)
     knowing = functional.binary_cross_entropy_with_logits(quality, matched.float())
     return functional.softplus(wrong.logsumexp(1) - right).mean() + _QUALITY_WEIGHT * knowing
+
+
+def _inputs_and_contests(pairs: ScanPairs, rng: np.random.Generator) -> tuple[list[Tensor], list[_Contest]]:
+    surfaces, places, partners = _overlapping_surfaces(pairs, rng)
+    arrays = network_input(_side_by_side(*surfaces))
+    rows = np.split(np.arange(len(arrays[0])), [len(places[0])])
+    interest = _FLAT_INTEREST + (bend(arrays) / _AMPLE_BEND).clip(0, 1) ** 2
+    contests = []
+    for own, other in ((0, 1), (1, 0)):
+        chances = interest[rows[own]].astype(float) * (partners[own] >= 0)
+        anchors = rng.choice(len(chances), _ANCHORS, p=chances / chances.sum())
+        rivals = np.resize(_likely_first(interest[rows[other]], rng), _RIVALS)
+        near = cdist(places[own][anchors], places[other][rivals]) < _ELSEWHERE
+        contests.append(_Contest(rows[own][anchors], rows[other][partners[own][anchors]], rows[other][rivals], near))
+    return list(map(_padded, arrays)), contests
 
 
 def _likely_first(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

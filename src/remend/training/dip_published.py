@@ -44,18 +44,21 @@ def train_published_dip(
         for parameter in network.tnet.head[-1].parameters():
             torch.nn.init.zeros_(parameter)
 
-    def loss(step: int, rng: np.random.Generator) -> Tensor:
-        if step < warm_up:
-            patches = np.concatenate(_matching_patches(pairs, 2 * anchors, radius, rng, agreeing=True))
-            thinned = torch.as_tensor(patches[:, rng.permutation(PATCH_POINTS)[:_WARM_UP_POINTS]])
-            return _info_nce(*functional.normalize(network.descriptor(thinned)[0], dim=1).chunk(2))
-        (first, _, first_patches), (second, _, second_patches) = (
-            network(torch.as_tensor(patches)) for patches in _matching_patches(pairs, anchors, radius, rng)
-        )
+    def draw(step: int, rng: np.random.Generator) -> tuple:
+        if step >= warm_up:
+            return *_matching_patches(pairs, anchors, radius, rng), False
+        first, second = _matching_patches(pairs, 2 * anchors, radius, rng, agreeing=True)
+        few = rng.permutation(PATCH_POINTS)[:_WARM_UP_POINTS]
+        return first[:, few], second[:, few], True
+
+    def loss_of(source: Tensor, target: Tensor, warming_up: bool) -> Tensor:
+        if warming_up:
+            return _info_nce(*functional.normalize(network.descriptor(torch.cat([source, target]))[0], dim=1).chunk(2))
+        (first, _, first_patches), (second, _, second_patches) = network(source), network(target)
         with torch.autocast(first.device.type, enabled=False):
             return hardest_contrastive_loss(first, second) + chamfer_loss(first_patches, second_patches)
 
-    train(network, loss, schedule, folder)
+    train(network, draw, loss_of, schedule, folder)
     export(network, [torch.zeros(2, PATCH_POINTS, 3)], [{0: "patches"}], folder, "dip_published")
 
 

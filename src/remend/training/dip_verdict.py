@@ -31,12 +31,15 @@ def train_verdict(pairs: ScanPairs, rounds: int, schedule: Schedule, folder: Pat
     samples = features[np.isfinite(errors)].reshape(-1, FEATURES)
     network.fit_range(torch.as_tensor(samples[:: len(samples) // _RANGE_SAMPLES + 1]))
 
-    def loss(_: int, rng: np.random.Generator) -> Tensor:
-        batch = rng.integers(len(errors), size=_BATCH)
-        noise = torch.randn(_BATCH, 1, 2, FEATURES) * network.spread * _JITTER  # one sensor for all of a pair's poses
-        return choice_loss(network.opinions(torch.as_tensor(features[batch]) + noise), torch.as_tensor(errors[batch]))
+    def draw(_: int, rng: np.random.Generator) -> tuple:
+        chosen = rng.integers(len(errors), size=_BATCH)
+        return features[chosen], errors[chosen]
 
-    train(network, loss, schedule, folder)
+    def loss_of(evidence: Tensor, misses: Tensor) -> Tensor:
+        noise = torch.randn(_BATCH, 1, 2, FEATURES) * network.spread * _JITTER  # one sensor for all of a pair's poses
+        return choice_loss(network.opinions(evidence + noise), misses)
+
+    train(network, draw, loss_of, schedule, folder)
     export(network, [torch.as_tensor(features[0])], [{0: "candidates"}], folder, NAME)
 
 

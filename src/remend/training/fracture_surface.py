@@ -36,14 +36,16 @@ def train_fracture_surface(folder: Path, meshes: Sequence[Shape], *, trays: int,
     torch.manual_seed(schedule.seed)
     network = FractureSurfaceNet()
 
-    def loss_of_step(_: int, rng: np.random.Generator) -> torch.Tensor:
+    def draw(_: int, rng: np.random.Generator) -> tuple:
         drawn = [examples[index] for index in rng.choice(len(examples), _MOST_PIECES, p=chance / chance.sum())]
         enough = np.searchsorted(np.cumsum([len(labels) for _, labels in drawn]), _POINTS_PER_STEP) + 1
-        inputs, labels = _batch(drawn[:enough])
+        return _batch(drawn[:enough])
+
+    def loss_of(inputs: list[torch.Tensor], labels: torch.Tensor) -> torch.Tensor:
         weight = torch.as_tensor(_FRACTURE_WEIGHT)
         return functional.binary_cross_entropy_with_logits(network(*inputs).float(), labels, pos_weight=weight)
 
-    train(network, loss_of_step, schedule, folder / NAME)
+    train(network, draw, loss_of, schedule, folder / NAME)
     axes = [{0: f"level{level + (field == 'seeds')}"} for level in range(LEVELS) for field in Level._fields]
     export(network, _batch(examples[:3])[0], axes[:-2], folder, NAME)
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -16,9 +16,11 @@ from torch import Tensor, distributed, nn
 
 from remend.errors import InputError
 from remend.jobs.progress import report
+from remend.training.feeding import made_ahead
 from remend.training.plot import plot_losses
 
-StepLoss = Callable[[int, np.random.Generator], Tensor]
+Draw = Callable[[int, np.random.Generator], tuple]  # (step, generator) → a batch of arrays
+Loss = Callable[..., Tensor]  # of the parts of a batch, as tensors
 Optimisers = dict[str, torch.optim.Optimizer]  # by their names in a checkpoint
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -63,26 +65,30 @@ def process_count() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
-def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder: Path) -> None:
+def train(network: nn.Module, draw: Draw, loss_of: Loss, schedule: Schedule, folder: Path) -> None:
     """Train `network` in place, from the checkpoint in `folder` if there is one. It ends on the CPU, in eval mode.
 
-    `loss_of_step(step, rng)` runs the network on a batch. The generator depends on the seed, the step and the
-    process alone, so a resumed run equals an unbroken one. Tensors made with `torch.as_tensor` inside it are on the
+    Each step is `loss_of(*draw(step, rng))`. The generator depends on the seed, the step and the process alone, so a
+    resumed run equals an unbroken one. `draw` may run in another process. Tensors made inside `loss_of` are on the
     training device.
     """
     folder.mkdir(parents=True, exist_ok=True)
     device = _joined(schedule.device)
-    objective: nn.Module = _Objective(network.to(device).train(), loss_of_step)
+    objective: nn.Module = _Objective(network.to(device).train(), loss_of)
     optimisers = _optimisers(network, schedule)
     first = _restore(network, optimisers, folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else 0
     if distributed.is_torchelastic_launched():
         objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
-    losses, started = [], time.perf_counter()
-    for step in range(first, schedule.steps):
+
+    def seed_and_batch(step: int) -> tuple[int, tuple]:
         rng = np.random.default_rng([schedule.seed, step, _rank()])
-        torch.manual_seed(int(rng.integers(2**31)))
+        return int(rng.integers(2**31)), draw(step, rng)
+
+    losses, started = [], time.perf_counter()
+    for step, (seed, batch) in enumerate(made_ahead(seed_and_batch, range(first, schedule.steps), device), first):
+        torch.manual_seed(seed)
         with device, torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
-            loss = objective(step, rng)
+            loss = objective(*batch)
         network.zero_grad()
         loss.backward()
         if nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT).isfinite():
@@ -102,12 +108,12 @@ def train(network: nn.Module, loss_of_step: StepLoss, schedule: Schedule, folder
 class _Objective(nn.Module):
     """A whole step as one forward pass, which is what DistributedDataParallel needs to see."""
 
-    def __init__(self, network: nn.Module, loss_of_step: StepLoss) -> None:
+    def __init__(self, network: nn.Module, loss_of: Loss) -> None:
         super().__init__()
-        self.network, self.loss_of_step = network, loss_of_step
+        self.network, self.loss_of = network, loss_of
 
-    def forward(self, step: int, rng: np.random.Generator) -> Tensor:
-        return self.loss_of_step(step, rng)
+    def forward(self, *batch: Any) -> Tensor:
+        return self.loss_of(*batch)
 
 
 def _rank() -> int:

@@ -61,14 +61,18 @@ def train_phformer(
     The first `warm_up` steps leave out the Chamfer losses, which hold a piece that starts flipped where it is.
     """
 
-    def loss_of_step(step: int, rng: np.random.Generator) -> Tensor:
-        patterns = [entries[k].kept_in(kept) for k in rng.choice(len(entries), batch, replace=batch > len(entries))]
+    def draw(step: int, rng: np.random.Generator) -> tuple:
+        chosen = rng.choice(len(entries), batch, replace=batch > len(entries))
+        patterns = sorted((entries[k].kept_in(kept) for k in chosen), key=lambda pattern: len(pattern.areas))
         inputs, truth = batch_of(patterns, [scatter(pattern, rng) for pattern in patterns])
-        estimates = network(*inputs, counts=[len(pattern.areas) for pattern in patterns])
-        with torch.autocast(inputs[0].device.type, enabled=False):
-            return total_loss(estimates, truth, inputs[0], network.variant.estimator, chamfer=step >= warm_up)
+        return inputs, truth, [len(pattern.areas) for pattern in patterns], step >= warm_up
 
-    train(network, loss_of_step, schedule, folder)
+    def loss_of(inputs: list[Tensor], truth: Truth, counts: list[int], chamfer: bool) -> Tensor:
+        estimates = network(*inputs, counts=counts)
+        with torch.autocast(inputs[0].device.type, enabled=False):
+            return total_loss(estimates, truth, inputs[0], network.variant.estimator, chamfer=chamfer)
+
+    train(network, draw, loss_of, schedule, folder)
     points = np.random.default_rng(0).normal(size=(3, POINTS, 3))
     inputs, *groups = grouped(points)
     example = [torch.as_tensor(array) for array in (inputs, ordered_pairs([len(points)]), *groups)]
@@ -90,8 +94,9 @@ def batch_of(patterns: Sequence[Pattern], objects: Sequence[Scattered]) -> tuple
     )
     truth = _packed(poses), _packed(inverse(poses[second]) @ poses[first]), np.concatenate(adjacent)
     inputs, *groups = grouped(points / sizes[:, None, None])
+    compact = (each.astype(np.int16) for each in groups)  # they are most of what travels to a GPU
     return (
-        [torch.as_tensor(array) for array in (inputs, pairs, *groups)],
+        [torch.as_tensor(array) for array in (inputs, pairs, *compact)],
         Truth(*(torch.as_tensor(array).float() for array in (*truth, *(each / len(counts) for each in shares)))),
     )
 

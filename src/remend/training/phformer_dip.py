@@ -30,7 +30,7 @@ _LATER_RATE = 0.75  # of the rim finder's
 
 
 def train_phformer_dip(
-    entries: Sequence[Entry], kept: Path, schedule: Schedule, folder: Path, start: Path | None = None
+    entries: Sequence[Entry], kept: Path, schedule: Schedule, folder: Path, start: Path | None = None, *, batch: int
 ) -> None:
     """Train and export in `folder`, from scratch or from the weights in the folder `start`. A stopped run resumes."""
 
@@ -45,11 +45,13 @@ def train_phformer_dip(
         steps = max(1, round(share * schedule.steps))
         return replace(schedule, steps=steps, learning_rate=_LATER_RATE * schedule.learning_rate)
 
-    train_rim_finder(untrained(RimFinder, readings.NAME), entries, kept, schedule, folder)
+    train_rim_finder(untrained(RimFinder, readings.NAME), entries, kept, schedule, folder, batch=batch)
     finder = load_network(readings.NAME, readings.build, weights=folder / f"{readings.NAME}.onnx")
     outlined = partial(kept_outlined, entries=entries, kept=kept, finder=finder, folder=folder / "outlined")
     count = _VARIATIONS * len(entries)
-    train_proxy_matcher(untrained(ProxyMatcher, proxies.NAME), outlined, count, later(_MATCHER_STEPS), folder)
+    train_proxy_matcher(
+        untrained(ProxyMatcher, proxies.NAME), outlined, count, later(_MATCHER_STEPS), folder, batch=batch
+    )
     matcher = load_network(proxies.NAME, proxies.build, weights=folder / f"{proxies.NAME}.onnx")
     fresh = range(count, count + min(_MOST_JOINED, max(2, round(_JOINED * len(entries)))))
     # The score has to know how the other two err on shapes that they were not trained on.

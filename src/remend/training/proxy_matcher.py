@@ -16,7 +16,7 @@ from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.outlined import Outlined, as_found
 
-_PIECES = 20  # in a step, at least
+_PIECES = 5  # in a step, for each object of the batch
 _CROWDED = 0.25  # of the large trays are kept whole; attention over them is slow
 _MEETING = 1.1  # spacings within which two proxies meet
 _SAME_SIDE = 0.3  # cosine: lenient, since these normals are the rim finder's
@@ -25,33 +25,36 @@ _ADJACENCY_WEIGHT = 0.5
 
 
 def train_proxy_matcher(
-    network: ProxyMatcher, outlined: Callable[[int], Outlined], count: int, schedule: Schedule, folder: Path
+    network: ProxyMatcher,
+    outlined: Callable[[int], Outlined],
+    count: int,
+    schedule: Schedule,
+    folder: Path,
+    *,
+    batch: int,
 ) -> None:
-    """Train on `count` numbered breaks, and export to `folder`."""
+    """Train on `count` numbered breaks, about `batch` of them a step, and export to `folder`."""
 
-    def batch(rng: np.random.Generator) -> tuple[list[Outlined], list[Tensor]]:
+    def draw(_: int, rng: np.random.Generator) -> tuple:
         trays: list[Outlined] = []
         own = outlined(int(rng.integers(count)))
-        while sum(len(tray.outlines) for tray in trays) < _PIECES:
+        while sum(len(tray.outlines) for tray in trays) < _PIECES * batch:
             own, strays = outlined(int(rng.integers(count))), own
             trays.append(as_found(own, strays, rng, AT_ONCE if rng.random() < _CROWDED else AT_ONCE // 2))
-        patches = [patches_of(outline) for tray in trays for outline in normalised_tray(tray.outlines)[0]]
-        return trays, [
-            torch.as_tensor(each) for each in network_inputs(patches, [len(tray.outlines) for tray in trays])
-        ]
-
-    def loss_of_step(_: int, rng: np.random.Generator) -> Tensor:
-        trays, inputs = batch(rng)
+        trays.sort(key=lambda tray: len(tray.outlines))
         counts = [len(tray.outlines) for tray in trays]
-        matches, odds, _attention = network.for_objects(counts, *inputs)
+        patches = [patches_of(outline) for tray in trays for outline in normalised_tray(tray.outlines)[0]]
         touching = np.concatenate([tray.adjacency[~np.eye(len(tray.outlines), dtype=bool)] for tray in trays])
-        weights = np.sqrt(counts) / np.sqrt(counts).sum()
-        loss = _ADJACENCY_WEIGHT * functional.binary_cross_entropy_with_logits(odds, torch.as_tensor(touching).float())
-        for tray, found, weight in zip(trays, matches, weights, strict=True):
-            loss = loss - weight * (torch.as_tensor(targets_of(tray)) * found).sum(dim=1).mean()
+        return counts, network_inputs(patches, counts), touching, list(map(targets_of, trays))
+
+    def loss_of(counts: list[int], inputs: list[Tensor], touching: Tensor, targets: list[Tensor]) -> Tensor:
+        matches, odds, _attention = network.for_objects(counts, *inputs)
+        loss = _ADJACENCY_WEIGHT * functional.binary_cross_entropy_with_logits(odds, touching.float())
+        for wanted, found, weight in zip(targets, matches, np.sqrt(counts) / np.sqrt(counts).sum(), strict=True):
+            loss = loss - weight * (wanted * found).sum(dim=1).mean()
         return loss
 
-    train(network, loss_of_step, schedule, folder / NAME)
+    train(network, draw, loss_of, schedule, folder / NAME)
     example = network_inputs([patches_of(normalised_tray(outlined(0).outlines)[0][0])] * 3, [3])
     axes = [{1: "pairs"}, *[{0: "pieces"}] * (len(example) - 1)]
     export(network, [torch.as_tensor(array) for array in example], axes, folder, NAME)

@@ -18,7 +18,7 @@ from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.variations import varied
 
-_OBJECTS, _PIECES = 4, 2  # in a step, and of each object
+_PIECES = 2  # of each object in a step
 _STEP_WEIGHT, _ALONG_WEIGHT, _ANGLE_WEIGHT = 2.0, 0.15, 2.0  # against the gap, whose errors are larger
 _ERROR_WEIGHT = 0.05
 
@@ -34,12 +34,12 @@ class _Truth(NamedTuple):
 
 
 def train_rim_finder(
-    network: RimFinder, entries: Sequence[Entry], kept: Path, schedule: Schedule, folder: Path
+    network: RimFinder, entries: Sequence[Entry], kept: Path, schedule: Schedule, folder: Path, *, batch: int
 ) -> None:
-    """Train and export in `folder`. The patterns are kept in `kept`."""
+    """Train on `batch` objects a step, and export to `folder`. The patterns are kept in `kept`."""
 
-    def batch(rng: np.random.Generator) -> tuple[list[Tensor], _Truth]:
-        patterns = (entries[k].kept_in(kept) for k in rng.integers(len(entries), size=_OBJECTS))
+    def draw(_: int, rng: np.random.Generator) -> tuple[list[Tensor], _Truth]:
+        patterns = (entries[k].kept_in(kept) for k in rng.integers(len(entries), size=batch))
         drawn = [varied(each, rng.permutation(len(each.areas))[:_PIECES].tolist(), rng) for each in patterns]
         examples = [_example(pattern, piece) for pattern in drawn for piece in range(_PIECES)]
         inputs, truth = (
@@ -48,13 +48,12 @@ def train_rim_finder(
         )
         return inputs, _Truth(*(tensor.float() for tensor in truth))
 
-    def loss_of_step(_: int, rng: np.random.Generator) -> Tensor:
-        inputs, truth = batch(rng)
+    def loss_of(inputs: list[Tensor], truth: _Truth) -> Tensor:
         return sum(losses(named(network(*inputs)), truth).values(), torch.zeros(()))
 
-    train(network, loss_of_step, schedule, folder / NAME)
+    train(network, draw, loss_of, schedule, folder / NAME)
     axes = [{1: "level0"}, *({1: f"level{link.to}"} for link in LINKS for _ in range(2))]
-    export(network, [tensor[:1] for tensor in batch(np.random.default_rng(0))[0]], axes, folder, NAME)
+    export(network, [tensor[:1] for tensor in draw(0, np.random.default_rng(0))[0]], axes, folder, NAME)
 
 
 def losses(found: Outputs, truth: _Truth) -> dict[str, Tensor]:

@@ -21,6 +21,7 @@ from remend.phformer.outlines import normalised_tray
 from remend.phformer.proxies import matches_of
 from remend.phformer.verifying import NAME, Measures, measures_of
 from remend.training.export import export
+from remend.training.feeding import made_ahead
 from remend.training.loop import Schedule, train
 from remend.training.outlined import Outlined, as_found
 
@@ -60,20 +61,22 @@ def train_sparse_score(
     folder: Path,
 ) -> None:
     """Join the breaks of these `numbers`, train, and export to `folder`."""
+    record = partial(_kept_contests, outlined, matcher, folder / "contests")
+    recording = made_ahead(lambda number: len(record(number)), numbers, torch.device(schedule.device))
     contests = []
-    for number in track(numbers, "Joining", len(numbers)):
-        record = partial(_recorded, outlined, number, matcher)
-        contests += _split(kept_arrays(folder / "contests" / f"{number}.npz", record))
+    for number, _ in enumerate(track(recording, "Joining", len(numbers)), numbers.start):
+        contests += record(number)  # from the file, which another process may have written
 
-    def loss_of_step(_: int, rng: np.random.Generator) -> Tensor:
+    def draw(_: int, rng: np.random.Generator) -> tuple:
         drawn = [contests[k] for k in rng.integers(len(contests), size=_CONTESTS_IN_A_STEP)]
-        sites, shares, setting, right = (
-            torch.as_tensor(np.concatenate(each)).float() for each in zip(*drawn, strict=True)
-        )
-        opinions = network.opinions(sites, shares, setting + _JITTER * torch.randn_like(setting))
-        return contest_loss(opinions, right, [len(contest[0]) for contest in drawn])
+        return list(map(np.concatenate, zip(*drawn, strict=True))), [len(contest[0]) for contest in drawn]
 
-    train(network, loss_of_step, schedule, folder / NAME)
+    def loss_of(columns: list[Tensor], sizes: list[int]) -> Tensor:
+        sites, shares, setting, right = (column.float() for column in columns)
+        opinions = network.opinions(sites, shares, setting + _JITTER * torch.randn_like(setting))
+        return contest_loss(opinions, right, sizes)
+
+    train(network, draw, loss_of, schedule, folder / NAME)
     example = [torch.as_tensor(array[[0, 0]]).float() for array in contests[0][:-1]]
     export(network, example, [{0: "poses"}] * len(example), folder, NAME)
 
@@ -114,7 +117,10 @@ def _recorded(outlined: Callable[[int], Outlined], number: int, matcher: Network
     }
 
 
-def _split(file: dict[str, np.ndarray]) -> list[tuple[np.ndarray, ...]]:
+def _kept_contests(
+    outlined: Callable[[int], Outlined], matcher: Network, folder: Path, number: int
+) -> list[tuple[np.ndarray, ...]]:
+    file = kept_arrays(folder / f"{number}.npz", partial(_recorded, outlined, number, matcher))
     ends = np.cumsum(file["sizes"])
     return [
         tuple(file[name][end - size : end] for name in (*Measures._fields, "right"))

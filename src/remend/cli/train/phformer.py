@@ -10,6 +10,7 @@ from remend.cli.display import progress_bars
 from remend.errors import InputError
 
 _EPOCHS, _DIP_STEPS = 400, 20_000
+_BATCHES = {"published": 32, "dip": 4}
 _RATES_AND_DECAYS = {"adam": (5e-4, 0.0), "muon": (4e-3, 0.03)}
 
 
@@ -25,7 +26,7 @@ def phformer(
     variant: Literal["A", "B", "C", "D", "E", "F", "G"] = "G",
     reduced: Annotated[bool, Parameter(negative=())] = False,
     steps: int | None = None,
-    batch: int = 32,
+    batch: int | None = None,
     warm_up: int = 0,
     optimiser: Literal["adam", "muon"] | None = None,
     mixed_precision: bool = False,
@@ -48,7 +49,7 @@ def phformer(
         variant: The row of the paper's ablations. G is the whole model.
         reduced: Make the paper's network narrower, with fewer neighbours, for a processor.
         steps: By default the paper's 400 epochs, or 20,000 for the first network of --model dip.
-        batch: Objects in a step of the paper's network, for each process.
+        batch: Objects in a step, for each process: by default the paper's 32, or 4 for --model dip.
         warm_up: Of the steps, how many leave out the Chamfer losses of the paper's network. Short runs need it.
         optimiser: By default the paper's Adam, and Muon for --model dip.
         mixed_precision: Compute in bfloat16.
@@ -62,6 +63,7 @@ def phformer(
         from remend.training.phformer import starting_network, train_phformer
         from remend.training.phformer_dip import train_phformer_dip
 
+    batch = _BATCHES[model] if batch is None else batch
     if batch < 2 or (steps is not None and steps < 1):
         raise InputError("--batch must be at least 2, and --steps at least 1.")
     entries, kept = chosen_breaks(breaks, subset, "train", generated, meshes), patterns or out / "patterns"
@@ -70,7 +72,7 @@ def phformer(
     schedule = Schedule(steps, *_RATES_AND_DECAYS[optimiser], optimiser, mixed_precision, device, seed)
     with progress_bars():
         if model == "dip":
-            train_phformer_dip(entries, kept, schedule, out, start)
+            train_phformer_dip(entries, kept, schedule, out, start, batch=batch)
         else:
             network = starting_network(start, variant, reduced, seed)
             train_phformer(network, entries, kept, schedule, out, batch=batch, warm_up=warm_up)
