@@ -27,7 +27,7 @@ class NearestGrid(NamedTuple):
 def nearest_grid(points: np.ndarray, cell: float, reach: float) -> NearestGrid:
     """Index (n, 3) float64 points, for queries within `reach` of them."""
     margin = reach + cell
-    low, high = bounds_of(points) if len(points) else np.zeros((2, 3))
+    low, high = bounds_of(points)
     origin = low - margin
     blocks = np.zeros(((high + margin - origin) / (cell * _BLOCK)).astype(int) + 1, np.int32)
     in_cells = (points - origin) / cell - 0.5

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
+from remend.geometry.buckets import into_buckets
 from remend.geometry.compiled import helper, kernel
 from remend.geometry.points import bounds_of
-from remend.geometry.vectors import Vector, dot, row, set_row, subtract
+from remend.geometry.vectors import Vector, dot, row, subtract
+
+Cell = tuple[int, int, int]
 
 _BUCKETS_PER_POINT = 8  # at most: few cells then share a bucket
 _FEWEST_BUCKETS = 4  # along an axis, so that three adjacent cells never share a bucket
@@ -18,7 +21,7 @@ class Balls(NamedTuple):
     """Points sorted into cells one radius wide. The cells wrap around, so memory follows the point count."""
 
     radius: float
-    size: tuple[int, int, int]  # buckets along each axis; powers of two
+    size: Cell  # buckets along each axis; powers of two
     starts: np.ndarray
     points: np.ndarray
     indices: np.ndarray
@@ -26,26 +29,25 @@ class Balls(NamedTuple):
 
 def balls(points: np.ndarray, radius: float) -> Balls:
     """Index (n, 3) float64 points for `gather`."""
-    low, high = bounds_of(points) if len(points) else np.zeros((2, 3))
+    low, high = bounds_of(points)
     size = 2 ** np.ceil(np.log2(np.clip((high - low) / radius, _FEWEST_BUCKETS, _MOST_BUCKETS))).astype(np.int64)
     while size.prod() > max(_BUCKETS_PER_POINT * len(points), _FEWEST_BUCKETS**3):
         size[size.argmax()] //= 2
-    starts, indices = np.zeros(size.prod() + 1, np.int32), np.empty(len(points), np.int32)
-    index = Balls(float(radius), (size[0], size[1], size[2]), starts, np.empty(points.shape), indices)
-    _sort_into_buckets(points, index)
-    return index
+    labels, sides = np.empty(len(points), np.int32), (size[0], size[1], size[2])
+    _label_buckets(points, float(radius), sides, labels)
+    return Balls(float(radius), sides, *into_buckets(points, labels, size.prod()))
 
 
 @helper
 def gather(index: Balls, centre: Vector, found: np.ndarray) -> int:
     """Write the indices of the points within the radius of `centre` to `found`, while it has room. Returns how many."""
-    x, y, z = _cell(index, centre)
+    x, y, z = _cell(centre, index.radius)
     run = 3 if 0 < z & (index.size[2] - 1) < index.size[2] - 1 else 1  # buckets that follow each other in memory
     count = 0
     for i in range(x - 1, x + 2):
         for j in range(y - 1, y + 2):
             for k in range(z - 1, z + 2, run):
-                bucket = _bucket(index, i, j, k)
+                bucket = _bucket(index.size, (i, j, k))
                 for slot in range(index.starts[bucket], index.starts[bucket + run]):
                     if count == len(found):
                         return count
@@ -67,30 +69,17 @@ def k_nearest(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.n
 
 
 @helper
-def _cell(index: Balls, point: Vector) -> tuple[int, int, int]:
-    return (
-        int(np.floor(point[0] / index.radius)),
-        int(np.floor(point[1] / index.radius)),
-        int(np.floor(point[2] / index.radius)),
-    )
+def _cell(point: Vector, radius: float) -> Cell:
+    return int(np.floor(point[0] / radius)), int(np.floor(point[1] / radius)), int(np.floor(point[2] / radius))
 
 
 @helper
-def _bucket(index: Balls, i: int, j: int, k: int) -> int:
-    x, y, z = index.size
+def _bucket(size: Cell, cell: Cell) -> int:
+    (x, y, z), (i, j, k) = size, cell
     return ((i & (x - 1)) * y + (j & (y - 1))) * z + (k & (z - 1))
 
 
 @kernel
-def _sort_into_buckets(points: np.ndarray, index: Balls) -> None:
+def _label_buckets(points: np.ndarray, radius: float, size: Cell, labels: np.ndarray) -> None:
     for point in range(len(points)):
-        i, j, k = _cell(index, row(points, point))
-        index.starts[_bucket(index, i, j, k)] += 1
-    for bucket in range(1, len(index.starts)):
-        index.starts[bucket] += index.starts[bucket - 1]
-    for point in range(len(points) - 1, -1, -1):
-        i, j, k = _cell(index, row(points, point))
-        bucket = _bucket(index, i, j, k)
-        index.starts[bucket] -= 1
-        index.indices[index.starts[bucket]] = point
-        set_row(index.points, index.starts[bucket], row(points, point))
+        labels[point] = _bucket(size, _cell(row(points, point), radius))

@@ -7,7 +7,9 @@ _BLOCK = 8192  # rows at a time, which stay in the processor's cache
 
 
 def bounds_of(points: np.ndarray) -> np.ndarray:
-    """(2, 3): the least and the greatest coordinates."""
+    """(2, 3): the least and the greatest coordinates, or zeros if there are no points."""
+    if not len(points):
+        return np.zeros((2, 3))
     return np.array([_reduced(np.minimum, points), _reduced(np.maximum, points)])
 
 

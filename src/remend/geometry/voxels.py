@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from remend.geometry.buckets import into_buckets
 from remend.geometry.compiled import helper, kernel
 from remend.geometry.vectors import Vector, add, row, scale, set_row
 from remend.jobs.threads import in_parallel
@@ -31,10 +32,10 @@ def voxel_means(points: np.ndarray, size: float) -> np.ndarray:
     if len(points) <= _MANY:
         return _means(points, size)
     # The table of all cells would not fit the processor's cache, so parts of space are averaged one by one.
-    order, starts = np.empty(len(points), np.int32), np.zeros(len(points) // _PART + 2, np.int64)
-    _sort_into_parts(points, 1 / size, np.empty(len(points), np.uint16), starts, order)
-    parts = np.split(order, starts[1:-1])
-    return np.concatenate(in_parallel(lambda part: _means(points.take(part, axis=0), size), parts))
+    labels, count = np.empty(len(points), np.int32), len(points) // _PART + 1
+    _label_parts(points, 1 / size, count, labels)
+    starts, points, _ = into_buckets(points, labels, count)
+    return np.concatenate(in_parallel(lambda part: _means(part, size), np.split(points, starts[1:-1])))
 
 
 def _means(points: np.ndarray, size: float) -> np.ndarray:
@@ -102,21 +103,10 @@ def _label_cells(
 
 
 @kernel
-def _sort_into_parts(
-    points: np.ndarray, cells_per_unit: float, parts: np.ndarray, starts: np.ndarray, order: np.ndarray
-) -> None:
-    """A counting sort, after which part k is `order[starts[k] : starts[k + 1]]`."""
+def _label_parts(points: np.ndarray, cells_per_unit: float, count: int, labels: np.ndarray) -> None:
     half = np.uint64(32)
     for point in range(len(points)):
-        key = _key(row(points, point), cells_per_unit, _CUBE_BITS)
-        parts[point] = (key >> half) * np.uint64(len(starts) - 1) >> half
-    for part in parts:
-        starts[part] += 1
-    for part in range(1, len(starts)):
-        starts[part] += starts[part - 1]
-    for point in range(len(points) - 1, -1, -1):
-        starts[parts[point]] -= 1
-        order[starts[parts[point]]] = point
+        labels[point] = (_key(row(points, point), cells_per_unit, _CUBE_BITS) >> half) * np.uint64(count) >> half
 
 
 @kernel
