@@ -1,6 +1,6 @@
 """Times every verb, through the command and the library, beside the peers that are installed.
 
-python benchmarks/speed                       everything, in about ten minutes
+python benchmarks/speed                       everything, in about twenty minutes
 python benchmarks/speed --only register       the jobs whose names start so
 python benchmarks/speed --no-cold             without compiling the kernels afresh for each verb
 
@@ -16,10 +16,10 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 
 HELP_REPEATS = 7
-ROUNDS = 3  # of one core against two
+ROUNDS = 7  # of one core against two
 JOBS = str(Path(__file__).resolve().with_name("jobs.py"))
 TITLES = ("Job", "Command", "First run", "Memory", "Library", "Open3D", "KISS-Matcher")
 SCALING_TITLES = ("Job", "One core", "Two cores", "Gain", "Gain of two processes")
@@ -62,9 +62,9 @@ def row_of(name, folder, cold):
 
 
 def scaling_of(name, folder):
-    """Medians over rounds that take turns, since a shared machine's speed drifts.
+    """The fastest of several rounds that take turns: a virtual machine's two cores are at times one of its host's.
 
-    Two one-core processes side by side show the most that its second core can give on this work.
+    Two one-core processes side by side show what the second core can give on this work.
     """
 
     def seconds(*workers):
@@ -79,9 +79,8 @@ def scaling_of(name, folder):
         )
         seconds(both, first, second)
         rounds = [(seconds(first), seconds(both), seconds(first, second)) for _ in range(ROUNDS)]
-    figures = [(one, two, one / two, 2 * one / side_by_side) for one, two, side_by_side in rounds]
-    one, two, gain, most = map(median, zip(*figures, strict=True))
-    return name, f"{one:.3g} s", f"{two:.3g} s", f"{gain:.2f}", f"{most:.2f}"
+    one, two, side_by_side = map(min, zip(*rounds, strict=True))
+    return name, f"{one:.3g} s", f"{two:.3g} s", f"{one / two:.2f}", f"{2 * one / side_by_side:.2f}"
 
 
 def show(titles, rows):
@@ -105,7 +104,8 @@ def main():
             print(f"{title}: {min(run(arguments, folder)[0] for _ in range(HELP_REPEATS)):.3f} s")
         names = [name for name in in_child(folder)[0].split(";") if name.startswith(tuple(options.only))]
         show(TITLES, (row_of(name, folder, not options.no_cold) for name in names))
-        show(SCALING_TITLES, (scaling_of(name, folder) for name in names if "large" in name))
+        if large := [name for name in names if "large" in name]:
+            show(SCALING_TITLES, (scaling_of(name, folder) for name in large))
 
 
 main()
