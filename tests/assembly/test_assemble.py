@@ -90,6 +90,12 @@ def test_unbroken_objects_stay_alone():
     assert not assembly.joins
 
 
+def test_two_cones_are_not_joined_base_to_base():
+    cones = [trimesh.creation.cone(0.4, height) for height in (0.5, 0.8)]
+    for seed in range(3):
+        assert not remend.assemble([trimesh.sample.sample_surface(cone, 4000, seed=seed)[0] for cone in cones]).joins
+
+
 def test_degenerate_pieces_stay_alone_and_spoil_nothing(column, rng):
     sheet = np.c_[rng.uniform(0, 0.3, (2000, 2)), np.zeros(2000)]
     crumb = rng.normal(scale=1e-3, size=(30, 3))

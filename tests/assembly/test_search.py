@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import trimesh
 
 from remend.assembly.bench import bench_of
 from remend.assembly.bodies import Proposal, body_of
@@ -13,6 +14,7 @@ from remend.assembly.join_score import Judge
 from remend.assembly.proximity import neighbours
 from remend.assembly.search import search
 from remend.assembly.shortlist import shortlist
+from remend.assembly.sliding import slack
 from remend.assembly.surfaces import surface_of
 from remend.assembly.touches import meets, touch_between
 from remend.assembly.tray import Tray
@@ -109,21 +111,33 @@ def test_estimated_normals_point_out_of_both_sides_of_a_thin_wall(breaking):
     assert np.mean((cloud.normals * sherd.normals[source]).sum(axis=1) > 0) > 0.97
 
 
-def test_colour_that_runs_across_a_seam_counts_for_the_join(column, bench):
+def test_a_round_foot_is_slack_on_another_and_a_fracture_is_not(column, bench):
+    def slack_of(bench, pair, pose):
+        return slack(*(body_of(bench.pieces, {piece: np.eye(4)}) for piece in pair), pose)
+
+    cone = trimesh.creation.cone(0.33, 0.7)
+    cones = bench_of([Shape(trimesh.sample.sample_surface(cone, 4000, seed=seed)[0]) for seed in range(2)])
+    assert slack_of(cones, (0, 1), cones.between_pieces(0, 1, rigid(np.diag([1, -1, -1])))) > 0.75
     pair, _ = closest_pair(bench, column)
+    assert slack_of(bench, pair, true_pose(bench, column, *pair)) < 0.45
 
-    def seam_with(shift):
-        pieces = []
-        for piece, offset in zip(pair, (0, shift), strict=True):
-            stripes = 120 + 80 * np.sin(30 * (moved(column.transforms[piece], column[piece].points) + offset))
-            pieces.append(replace(column[piece], colors=stripes.astype(np.uint8)))
+
+def test_colour_that_runs_across_a_seam_counts_for_the_join(column):
+    def seams_with(shift):
+        """The mean scatter of colour and the mean log-odds, if each piece's stripes lie `shift` beyond the last's."""
+        pieces, rows = [], []
+        for number, (piece, pose) in enumerate(zip(column, column.transforms, strict=True)):
+            stripes = 120 + 60 * np.sin(15 * (moved(pose, piece.points) + shift * number))
+            pieces.append(replace(piece, colors=stripes.astype(np.uint8)))
         painted = bench_of(pieces)
-        pose = painted.between_pieces(0, 1, inverse(column.transforms[pair[1]]) @ column.transforms[pair[0]])
-        bodies = [body_of(painted.pieces, {piece: np.eye(4)}) for piece in range(2)]
-        seam = as_touch(measures(bodies[0].sites, bodies[1].model, pose[None], 5000)[0]).seam
-        return seam.color_scatter, Judge().score([Proposal(*bodies, pose)])[0]
+        for pair in np.argwhere(np.triu(column.adjacency)).tolist():
+            source, target = (body_of(painted.pieces, {piece: np.eye(4)}) for piece in pair)
+            pose = true_pose(painted, column, *pair)
+            seam = as_touch(measures(source.sites, target.model, pose[None], 5000)[0]).seam
+            rows.append((seam.color_scatter, Judge().score([Proposal(source, target, pose)])[0]))
+        return np.mean(rows, axis=0)
 
-    (matched, odds), (mismatched, lower_odds) = seam_with(0), seam_with(0.1)
+    (matched, odds), (mismatched, lower_odds) = seams_with(0), seams_with(0.15)
     assert matched < mismatched / 2
     assert odds > lower_odds
 

@@ -19,8 +19,6 @@ from remend.results.arrangement import Candidate, Join
 from remend.results.constraints import Constraints
 
 CANDIDATES = 3  # for each loose piece
-# Both scores are too sure of the one join that is picked from many, on shapes unlike those they were trained on.
-_TEMPERATURE = 2.0
 
 
 class Findings(NamedTuple):
@@ -44,7 +42,7 @@ def joins_in(bench: Bench, layout: Layout, cuts: Sequence[Cut], constraints: Con
     for pair in sorted(touches.keys() | held | afloat):
         weakest = min(cut.log_odds for cut in cuts if cut.parts(pair))
         evidence = _evidence(bench, layout, *pair, touches[pair]) if pair in touches else {}
-        yield Join(_names(bench, *pair), confidence_of(weakest), bool(weakest > 0), evidence, pair in pinned)
+        yield Join(_names(bench, *pair), float(expit(weakest)), bool(weakest > 0), evidence, pair in pinned)
 
 
 def candidates_for(bench: Bench, fused: Fused, tray: Tray, body: Body) -> Iterator[Candidate]:
@@ -56,7 +54,7 @@ def candidates_for(bench: Bench, fused: Fused, tray: Tray, body: Body) -> Iterat
         other, touch = max(touches.items(), key=lambda item: snugness(item[1]))
         pose = bench.between_files(other, loose, between(layout, other, loose))
         evidence = _evidence(bench, layout, loose, other, touch)
-        yield Candidate(_names(bench, loose, other), pose, confidence_of(log_odds), evidence)
+        yield Candidate(_names(bench, loose, other), pose, float(expit(log_odds)), evidence)
 
 
 def doubts_about(joins: Sequence[Join], constraints: Constraints, names: Sequence[str]) -> Iterator[str]:
@@ -68,10 +66,6 @@ def doubts_about(joins: Sequence[Join], constraints: Constraints, names: Sequenc
             yield f"{pair} are forbidden to join, but the other joins make them touch."
         if join.pinned and not join.verified:
             yield f"{pair} are pinned, but their surfaces do not confirm the join."
-
-
-def confidence_of(log_odds: float) -> float:
-    return float(expit(log_odds / _TEMPERATURE))
 
 
 def _names(bench: Bench, first: int, second: int) -> tuple[str, str]:

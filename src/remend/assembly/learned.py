@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csgraph
+from scipy.special import expit
 
-from remend.assembly.findings import CANDIDATES, Findings, all_loose, confidence_of
+from remend.assembly.findings import CANDIDATES, Findings, all_loose
 from remend.errors import InputError
 from remend.geometry.grouping import distinct_rows
 from remend.geometry.pose_graph import Layout, between, unfused
@@ -25,6 +26,7 @@ QUICK, THOROUGH = (
 )  # phformer-dip alone, and the default method
 
 _SURE_ENOUGH = 3.0  # log-odds: of simulated joins above it, under 1% are wrong
+_TEMPERATURE = 2.0  # the score is too sure of the one join that is picked from many, on shapes that are new to it
 _ADJACENT = 0.5  # probability
 _SPARSE_POINTS = 2500  # of the largest piece: beyond this, the networks would see too small a share of the scan
 _OVERSAMPLING = 4  # of a mesh, whose samples are spread more evenly than the networks expect
@@ -130,9 +132,7 @@ class _Continuation:
 
     def _joins(self, offer: Offer, layout: Layout, verified: bool) -> Iterator[Join]:
         for pair, evidence in self._contacts(offer, layout).items():
-            yield Join(
-                (self.names[min(pair)], self.names[max(pair)]), confidence_of(offer.log_odds), verified, evidence
-            )
+            yield Join((self.names[min(pair)], self.names[max(pair)]), _confidence_in(offer), verified, evidence)
 
     def _candidates(self, loose: int, offers: Sequence[Offer]) -> list[Candidate]:
         candidates = []
@@ -144,6 +144,10 @@ class _Continuation:
                 other, files = sum(pair) - loose, self.tray.in_files(layout)
                 pose = between(files, other, loose)
                 candidates.append(
-                    Candidate((self.names[loose], self.names[other]), pose, confidence_of(offer.log_odds), evidence)
+                    Candidate((self.names[loose], self.names[other]), pose, _confidence_in(offer), evidence)
                 )
         return sorted(candidates, key=lambda each: -each.confidence)[:CANDIDATES]
+
+
+def _confidence_in(offer: Offer) -> float:
+    return float(expit(offer.log_odds / _TEMPERATURE))

@@ -14,14 +14,17 @@ from remend.geometry.shape import Shape
 from remend.geometry.tables import selected
 from remend.jobs.cache import kept_arrays
 from remend.simulate import shapes
-from remend.simulate.cracking import crack
+from remend.simulate.cracking import Fragment, crack
 from remend.simulate.cutters import Material, Style
 from remend.simulate.ornament import ornamented
 from remend.simulate.scanning import CHIP_FOR_WALL, Scan, Scanner, scan
-from remend.simulate.solids import at_unit_size, log_uniform, solid_from, wall_thickness
+from remend.simulate.solids import at_unit_size, log_uniform, mesh_of, solid_from, wall_thickness
 
 THIN_WALLS = (0.005, 0.03)  # of the diagonal
 _CUT_EVERY = 6  # training trays: square-cut edges fit each other perfectly, and the networks must learn to doubt them
+_MESH_SHARE, _IDEAL = 0.35, 0.22  # of the other training trays, and of all
+_CUT_AMONG_UNBROKEN = 0.3
+_UNBROKEN_POINTS = (3000, 30_000)  # from just above a sparse scan
 _MOST_POINTS = 150_000  # a tray
 
 
@@ -40,18 +43,26 @@ def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
     """A break of a generated object, or of one of the watertight `meshes`. Some are left ideal; some shed flakes."""
     rng = np.random.default_rng([0, seed])
     while True:
-        if seed % _CUT_EVERY == _CUT_EVERY - 1:
-            family, solid = generated_solid(shapes.TRAINING_CUT, (), True, rng)
-        elif meshes and rng.random() < 0.35:
-            shape = meshes[int(rng.integers(len(meshes)))]
-            if shape.faces is None or (solid := solid_from(shape.points, shape.faces)).is_empty():
-                continue
-            family, solid = "mesh", at_unit_size(solid)
-        else:
-            family, solid = generated_solid(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
-        ideal, flaking = rng.random() < 0.22, rng.choice([0, 0.25, 0.5])
+        family, solid = _training_solid(seed % _CUT_EVERY == _CUT_EVERY - 1, meshes, rng)
+        ideal, flaking = rng.random() < _IDEAL, rng.choice([0, 0.25, 0.5])
         if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, flaking)):
             return tray
+
+
+def unbroken_scans(count: int, meshes: Sequence[Shape], rng: np.random.Generator) -> list[Scan]:
+    """Whole objects of unit diagonal. Some are alike, so that their lips and their feet fit each other."""
+    scans: list[Scan] = []
+    while len(scans) < count:
+        _, solid = _training_solid(rng.random() < _CUT_AMONG_UNBROKEN, meshes, rng)
+        if (wall := wall_thickness(solid)) > THIN_WALLS[0]:
+            points, faces, _ = mesh_of(solid)
+            finest = np.sqrt(solid.surface_area() / log_uniform(rng, *_UNBROKEN_POINTS))
+            scanner = Scanner(finest, averaged=False) if rng.random() < 0.5 else _scanner(wall, finest, rng)
+            scanner = replace(scanner, pitting=0, wear=0)
+            for _ in range(rng.choice([1, 1, 2])):
+                sister = points * rng.uniform(0.96, 1.04, 3) ** rng.integers(2)
+                scans.append(scan(Fragment(sister, faces, np.zeros(len(faces), bool)), scanner, rng))
+    return scans[:count]
 
 
 def held_out_tray(seed: int) -> Tray:
@@ -93,6 +104,16 @@ def generated_solid(
         return vessel.__name__, vessel(rng, log_uniform(rng, *THIN_WALLS))
     stone = thick[int(rng.integers(len(thick)))]
     return stone.__name__, stone(rng)
+
+
+def _training_solid(cut: bool, meshes: Sequence[Shape], rng: np.random.Generator) -> tuple[str, Manifold]:
+    if cut:
+        return generated_solid(shapes.TRAINING_CUT, (), True, rng)
+    while meshes and rng.random() < _MESH_SHARE:
+        shape = meshes[int(rng.integers(len(meshes)))]
+        if shape.faces is not None and not (solid := solid_from(shape.points, shape.faces)).is_empty():
+            return "mesh", at_unit_size(solid)
+    return generated_solid(shapes.TRAINING_THIN, shapes.TRAINING_THICK, rng.random() < 0.5, rng)
 
 
 def _broken(

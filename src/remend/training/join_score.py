@@ -16,14 +16,17 @@ from remend.jobs.cache import kept_arrays
 from remend.jobs.progress import track
 from remend.networks.join_score import JoinScoreNet
 from remend.simulate.paint import painted
+from remend.simulate.trays import unbroken_scans
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.teacher import Teacher
-from remend.training.trays import tray_and_shapes
+from remend.training.trays import as_handed_over, tray_and_shapes
 
-_DRAFT_TRAYS = 40
-_LOSING_PIECES = 0.5  # of trays
-_PAINTED = 0.25
+_DRAFT_TRAYS = 40  # that the draft screen learns from
+_LOSING_PIECES, _LEFT = 0.5, (0.4, 0.9)  # of the objects, and of their pieces
+_PAINTED = 0.25  # of the objects
+_MIXED = 0.25  # of the trays also hold pieces of another object
+_UNBROKEN_EVERY, _UNBROKEN = 5, 6  # trays, and the objects on one: a lip or a foot can pass for a fracture
 _BATCH = 512
 _JITTER = 0.15  # standard deviations: real scans differ a little from simulated ones in every measurement
 
@@ -47,17 +50,31 @@ def _lessons(folder: Path, seed: int, meshes: Sequence[Shape], screen: Path | No
 
     def recorded() -> dict[str, np.ndarray]:
         rng = np.random.default_rng([seed, 1])
-        tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
-        if rng.random() < _PAINTED:
-            shapes = [
-                replace(shape, colors=colors) for shape, colors in zip(shapes, painted(tray.scans, rng), strict=True)
-            ]
-        kept = max(2, round(len(shapes) * (rng.uniform(0.4, 0.9) if rng.random() < _LOSING_PIECES else 1)))
-        teacher = Teacher([shapes[k] for k in rng.permutation(len(shapes))[:kept]], screen, rng)
+        shapes, objects = _found_together(folder, seed, meshes, rng)
+        teacher = Teacher(shapes, objects, screen, rng)
         search(Tray(teacher.pieces, teacher))
         return {name: np.concatenate(rows) for name, rows in teacher.lessons.items() if rows}
 
     return kept_arrays(folder / "candidates" / f"{seed}.npz", recorded)
+
+
+def _found_together(
+    folder: Path, seed: int, meshes: Sequence[Shape], rng: np.random.Generator
+) -> tuple[list[Shape], list[int]]:
+    """(the scans on one tray, the object that each is from). Most trays hold one broken object and nothing else."""
+    if seed % _UNBROKEN_EVERY == _UNBROKEN_EVERY - 1:
+        return as_handed_over(unbroken_scans(_UNBROKEN, meshes, rng), rng), list(range(_UNBROKEN))
+    shapes = _pieces_found(folder, seed, meshes, rng)
+    strays = _pieces_found(folder, int(rng.integers(seed)), meshes, rng) if seed and rng.random() < _MIXED else []
+    return shapes + strays, [0] * len(shapes) + [1] * len(strays)
+
+
+def _pieces_found(folder: Path, seed: int, meshes: Sequence[Shape], rng: np.random.Generator) -> list[Shape]:
+    tray, shapes = tray_and_shapes(folder, seed, meshes, rng)
+    if rng.random() < _PAINTED:
+        shapes = [replace(shape, colors=colors) for shape, colors in zip(shapes, painted(tray.scans, rng), strict=True)]
+    kept = max(2, round(len(shapes) * (rng.uniform(*_LEFT) if rng.random() < _LOSING_PIECES else 1)))
+    return [shapes[k] for k in rng.permutation(len(shapes))[:kept]]
 
 
 def _fit(name: str, lessons: Sequence[dict[str, np.ndarray]], schedule: Schedule, folder: Path) -> None:
@@ -69,11 +86,13 @@ def _fit(name: str, lessons: Sequence[dict[str, np.ndarray]], schedule: Schedule
     network.standardise_to(features)
     inputs = network.standardised(features)
 
-    def loss_of_step(_: int, rng: np.random.Generator) -> torch.Tensor:
+    def draw(_: int, rng: np.random.Generator) -> tuple:
         chosen = rng.integers(len(inputs), size=_BATCH)
-        batch, labels = (tensor[chosen].to(schedule.device) for tensor in (inputs, right))
+        return inputs[chosen], right[chosen]
+
+    def loss_of(batch: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         opinions = network.opinions(batch + _JITTER * torch.randn_like(batch))
         return functional.binary_cross_entropy_with_logits(opinions, labels[:, None].expand_as(opinions))
 
-    train(network, loss_of_step, schedule, folder / name)
+    train(network, draw, loss_of, schedule, folder / name)
     export(network, [features[:5]], [{0: "joins"}], folder, name)

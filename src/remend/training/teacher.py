@@ -29,16 +29,21 @@ _PROBES = 50
 
 
 class Teacher(Judge):
-    """`shapes` are in their assembled poses. Without the weights of a `screen`, the snuggest proposals go through."""
+    """`shapes` are in their assembled poses, and `objects` says which belong together.
 
-    def __init__(self, shapes: Sequence[Shape], screen: Path | None, rng: np.random.Generator) -> None:
+    Without the weights of a `screen`, the snuggest proposals go through.
+    """
+
+    def __init__(
+        self, shapes: Sequence[Shape], objects: Sequence[int], screen: Path | None, rng: np.random.Generator
+    ) -> None:
         finest = finest_spacing(list(map(area_of, shapes)))
         clouds = [cloud_of(shape, finest) for shape in shapes]
         self.unit = working_unit(clouds, finest)
         finder = partial(_misled, doubt=max(0, rng.uniform(-0.6, 1)), rng=rng)
         self.pieces = [piece_of(cloud, self.unit, finder) for cloud in clouds]
         self.truth = np.array([rigid(None, cloud.centre / self.unit) for cloud in clouds])
-        self.weights = screen
+        self.objects, self.weights = objects, screen
         self.lessons: dict[str, list[np.ndarray]] = {SCREEN: [], SCORE: []}  # rows of features, then the label
 
     def screen(self, source: Body, target: Body, poses: np.ndarray) -> np.ndarray:
@@ -58,6 +63,8 @@ class Teacher(Judge):
 
     def _labels(self, source: Body, target: Body, poses: np.ndarray, lesson: str) -> np.ndarray:
         """1 for right, 0 for wrong and NaN for neither."""
+        if self.objects[source.anchor] != self.objects[target.anchor]:
+            return np.zeros(len(poses), np.float32)
         if len(source.sites.solid.points) > len(target.sites.solid.points):
             source, target, poses = target, source, inverse(poses)
         points = strided(source.sites.solid.points, _PROBES)

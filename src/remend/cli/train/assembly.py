@@ -45,7 +45,7 @@ def fracture_surface(
 
 
 def join_score(
-    *meshes: Path, out: Out, trays: int = 560, steps: int = 8000, device: str = "cpu", seed: int = 0
+    *meshes: Path, out: Out, trays: int = 1100, steps: int = 12000, device: str = "cpu", seed: int = 0
 ) -> None:
     """Train the score that accepts or rejects a join, on simulated breaks. Run it again to resume.
 
