@@ -2,6 +2,7 @@
 
 python benchmarks/assembly.py               100 objects, one to a tray; every third is thin-walled
 python benchmarks/assembly.py --mix 1000    one tray of as many of those objects as make 1,000 pieces
+python benchmarks/assembly.py --unbroken    100 trays of six whole objects, of which none should be joined
 
 Each piece is moved at random. Times are library calls with kernels compiled.
 """
@@ -20,10 +21,14 @@ import numpy as np
 import remend
 from remend.evaluation.placement import Placed, placement
 from remend.geometry.poses import displacement, inverse, random_pose
-from remend.simulate.trays import held_out_tray, kept_tray
+from remend.geometry.sampling import sample_mesh
+from remend.simulate.shapes import HELD_OUT_THICK, HELD_OUT_THIN
+from remend.simulate.solids import mesh_of
+from remend.simulate.trays import generated_solid, held_out_tray, kept_tray
 
 TOLERANCE = 0.02  # of the diagonal, which is 1: wear rounds edges to a radius of up to as much
 CONFIDENCE_BINS = (0, 0.25, 0.5, 0.75, 0.9, 0.99, 1.01)
+WHOLE_OBJECTS, WHOLE_POINTS, WHOLE_NOISE = 6, 15_000, 3e-4
 
 
 class Piece(NamedTuple):
@@ -45,6 +50,14 @@ def scattered(seed, folder):
         Piece(remend.Shape(scan.points, scan.normals).moved(pose), inverse(pose), seed)
         for scan, pose in zip(scans, poses, strict=True)
     ]
+
+
+def unbroken(seed):
+    rng = np.random.default_rng([4, seed])
+    for _ in range(WHOLE_OBJECTS):
+        _, solid = generated_solid(HELD_OUT_THIN, HELD_OUT_THICK, rng.random() < 0.5, rng)
+        points, normals, _ = sample_mesh(*mesh_of(solid)[:2], WHOLE_POINTS, rng)
+        yield remend.Shape(points + rng.normal(0, WHOLE_NOISE, points.shape), normals).moved(random_pose(rng))
 
 
 def mend(pieces):
@@ -89,9 +102,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--trays", type=int, default=100)
     parser.add_argument("--mix", type=int, metavar="PIECES")
+    parser.add_argument("--unbroken", action="store_true")
     parser.add_argument("--first", type=int, default=0, help="seed; 1000 and up are for tuning")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the simulated objects for the next run")
     options = parser.parse_args()
+    if options.unbroken:
+        seeds = range(options.first, options.first + options.trays)
+        joined = [seed for seed in seeds if remend.assemble(list(unbroken(seed))).joins]
+        print(f"Trays with a join: {len(joined)} of {options.trays}", *joined)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         pieces_of = partial(scattered, folder=options.keep or Path(scratch))
         mend(pieces_of(options.first))

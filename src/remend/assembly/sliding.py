@@ -52,12 +52,14 @@ def slack(source: Body, target: Body, pose: np.ndarray) -> float:
     pushed = np.array([np.eye(4), *pushes, _easiest_spin(stiffness)]) @ pose
     poses = refined(source.sites, target.model, pushed, _SETTLING, _PUSHED_SITES)
     contact, _, seam = as_touch(measures(source.sites, target.model, poses, CLOSE_LOOK))
-    fits = np.asarray(contact.closer + seam.flusher)
+    fine, rough = np.array([contact.closer + seam.flusher, contact.close + seam.flush])
+    kept = fine / (fine[0] + 1)
+    kept[-1] = max(kept[-1], rough[-1] / (rough[0] + 1))  # after the spin a rough fit counts: few lips are truly round
     sent, stayed = (
         np.array([displacement(other, each[0], _probes(source)) for other in each]) for each in (pushed, poses)
     )
     elsewhere = stayed > np.maximum(sent, _PUSH) / 2
-    return float(fits[elsewhere].max(initial=0) / (fits[0] + 1))
+    return float(kept[elsewhere].max(initial=0))
 
 
 def _easiest_spin(stiffness: np.ndarray) -> np.ndarray:
