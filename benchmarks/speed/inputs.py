@@ -14,7 +14,7 @@ from remend.simulate import shapes
 from remend.simulate.rooms import random_room
 from remend.simulate.solids import mesh_of
 
-SEED = 230_000  # as a scene's number, a furnished room seen by a depth camera
+SEED = 230_023  # as a scene's number, a furnished room seen by a depth camera
 
 
 def kept(make):

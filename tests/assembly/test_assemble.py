@@ -35,6 +35,13 @@ def test_meshes_are_mended(breaking):
     assert placement(remend.assemble(ring), ring.transforms, tolerance=0.002) == (3, 3, 0)
 
 
+def test_the_large_groups_of_a_shattered_stone_are_joined(breaking):
+    ring = breaking("quern", 60)
+    assembly = remend.assemble(ring)
+    assert len(assembly.groups) == 1
+    assert placement(assembly, ring.transforms).wrong == 0
+
+
 def test_bare_noisy_arrays_are_mended(column, rng):
     arrays = [piece.points + rng.normal(scale=0.0015, size=piece.points.shape) for piece in column]
     assert placement(remend.assemble(arrays), column.transforms) == (4, 4, 0)

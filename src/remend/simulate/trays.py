@@ -25,7 +25,8 @@ _CUT_EVERY = 6  # training trays: square-cut edges fit each other perfectly, and
 _MESH_SHARE, _IDEAL = 0.35, 0.22  # of the other training trays, and of all
 _CUT_AMONG_UNBROKEN = 0.3
 _UNBROKEN_POINTS = (3000, 30_000)  # from just above a sparse scan
-_MOST_POINTS = 150_000  # a tray
+_PIECES, _MANY_PIECES = (2, 21), (25, 81)
+_MOST_POINTS, _PIECE_POINTS = 150_000, 6000  # a tray, or for each piece where that makes more
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,15 @@ def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
         family, solid = _training_solid(seed % _CUT_EVERY == _CUT_EVERY - 1, meshes, rng)
         ideal, flaking = rng.random() < _IDEAL, rng.choice([0, 0.25, 0.5])
         if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, flaking)):
+            return tray
+
+
+def shattered_tray(meshes: Sequence[Shape], rng: np.random.Generator) -> Tray:
+    """A break into so many pieces that its last joins are between bodies larger than any in a `training_tray`."""
+    while True:
+        family, solid = _training_solid(False, meshes, rng)
+        ideal = rng.random() < _IDEAL
+        if wall_thickness(solid) > THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, pieces=_MANY_PIECES)):
             return tray
 
 
@@ -117,7 +127,12 @@ def _training_solid(cut: bool, meshes: Sequence[Shape], rng: np.random.Generator
 
 
 def _broken(
-    family: str, solid: Manifold, rng: np.random.Generator, ideal: bool = False, flaking: float = 0
+    family: str,
+    solid: Manifold,
+    rng: np.random.Generator,
+    ideal: bool = False,
+    flaking: float = 0,
+    pieces: tuple[int, int] = _PIECES,
 ) -> Tray | None:
     wall = wall_thickness(solid)
     if rng.random() < (0.2 if ideal or family == "mesh" else 0.55):
@@ -126,11 +141,11 @@ def _broken(
         solid = solid.simplify(min(rng.uniform(0.0005, 0.004), 0.15 * wall))
     styles: list[Style] = ["stone", "glass", "faceted"]
     style = styles[rng.choice(3, p=[0.25, 0.05, 0.7] if ideal else [0.7, 0.2, 0.1])]
-    fragments = crack(solid, int(rng.integers(2, 21)), replace(Material.draw(style, rng), flaking=flaking), rng)
+    fragments = crack(solid, int(rng.integers(*pieces)), replace(Material.draw(style, rng), flaking=flaking), rng)
     if not fragments:
         return None
     area = sum(mesh_area(points, faces) for points, faces, _ in fragments)
-    finest = np.sqrt(area / _MOST_POINTS)
+    finest = np.sqrt(area / max(_MOST_POINTS, _PIECE_POINTS * len(fragments)))
     scanner = Scanner(max(finest, 0.003), averaged=False) if ideal else _scanner(wall, finest, rng)
     return Tray([scan(fragment, scanner, rng) for fragment in fragments], family, wall, style, scanner)
 

@@ -16,7 +16,7 @@ from remend.jobs.cache import kept_arrays
 from remend.jobs.progress import track
 from remend.networks.join_score import JoinScoreNet
 from remend.simulate.paint import painted
-from remend.simulate.trays import unbroken_scans
+from remend.simulate.trays import shattered_tray, unbroken_scans
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.teacher import Teacher
@@ -27,6 +27,7 @@ _LOSING_PIECES, _LEFT = 0.5, (0.4, 0.9)  # of the objects, and of their pieces
 _PAINTED = 0.25  # of the objects
 _MIXED = 0.25  # of the trays also hold pieces of another object
 _UNBROKEN_EVERY, _UNBROKEN = 5, 6  # trays, and the objects on one: a lip or a foot can pass for a fracture
+_SHATTERED_EVERY = 25  # trays: without them, only unbroken objects are large, and size alone would tell against a join
 _BATCH = 512
 _JITTER = 0.15  # standard deviations: real scans differ a little from simulated ones in every measurement
 
@@ -64,6 +65,9 @@ def _found_together(
     """(the scans on one tray, the object that each is from). Most trays hold one broken object and nothing else."""
     if seed % _UNBROKEN_EVERY == _UNBROKEN_EVERY - 1:
         return as_handed_over(unbroken_scans(_UNBROKEN, meshes, rng), rng), list(range(_UNBROKEN))
+    if seed % _SHATTERED_EVERY == _SHATTERED_EVERY // 2:
+        shapes = as_handed_over(shattered_tray(meshes, rng).scans, rng)
+        return shapes, [0] * len(shapes)
     shapes = _pieces_found(folder, seed, meshes, rng)
     strays = _pieces_found(folder, int(rng.integers(seed)), meshes, rng) if seed and rng.random() < _MIXED else []
     return shapes + strays, [0] * len(shapes) + [1] * len(strays)

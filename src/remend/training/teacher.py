@@ -26,6 +26,7 @@ _LIMITS = {SCORE: (0.013, 0.025), SCREEN: (0.02, 0.04)}
 _WRONG_FOR_ITS_SIZE = 0.3  # of its radius: a small chip can be turned over and yet move little
 _WRONG_GLANCES_KEPT = 0.1  # they far outnumber the right ones
 _PROBES = 50
+_FINER_SHARE, _FINER = 0.15, (0.45, 0.7)  # of the trays, and of their unit: as when a large piece lies among many
 
 
 class Teacher(Judge):
@@ -38,6 +39,7 @@ class Teacher(Judge):
         self, shapes: Sequence[Shape], objects: Sequence[int], screen: Path | None, rng: np.random.Generator
     ) -> None:
         finest = finest_spacing(list(map(area_of, shapes)))
+        finest *= rng.uniform(*_FINER) if rng.random() < _FINER_SHARE else 1
         clouds = [cloud_of(shape, finest) for shape in shapes]
         self.unit = working_unit(clouds, finest)
         finder = partial(_misled, doubt=max(0, rng.uniform(-0.6, 1)), rng=rng)
