@@ -45,4 +45,4 @@ def train(name):
     from remend.training.loop import Schedule
 
     with tempfile.TemporaryDirectory() as folder:
-        NETWORKS[name](Schedule(COUNT, optimiser="muon", mixed_precision=True), Path(folder))
+        NETWORKS[name](Schedule(COUNT, optimiser="muon"), Path(folder))

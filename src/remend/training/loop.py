@@ -17,6 +17,7 @@ from torch import Tensor, distributed, nn
 from remend.errors import InputError
 from remend.jobs.progress import report
 from remend.training.feeding import made_ahead
+from remend.training.muon import Muon
 from remend.training.plot import plot_losses
 
 Draw = Callable[[int, np.random.Generator], tuple]  # (step, generator) → a batch of arrays
@@ -144,7 +145,7 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> Optimisers:
     matrices, others = ([each for each in parameters if (each.ndim == 2) == wanted] for wanted in (True, False))
     return {
         "optimiser": torch.optim.AdamW(others, weight_decay=decay, fused=True),
-        "muon": torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+        "muon": Muon(matrices, weight_decay=decay),
     }
 
 
