@@ -84,7 +84,13 @@ class Touch(NamedTuple):
 
 _PENETRATION_COLUMN = len(Contact._fields)
 _SEAM_COLUMN = _PENETRATION_COLUMN + len(Penetration._fields)
-MEASURES = _SEAM_COLUMN + len(Seam._fields)
+NAMES = Contact._fields + Penetration._fields + Seam._fields
+MEASURES = len(NAMES)
+AMOUNTS = (  # the areas and lengths; the other measures are means, and do not grow with the join
+    *("facing", "touching", "close", "closer", "closest", "certain", "gaping"),
+    *("shallow", "deep", "deepest", "doubled", "skin_touching", "face_on_skin", "face_near"),
+    *("length", "flush", "flusher", "stranded"),
+)
 
 
 def measures(source: Sites, target: Model, poses: np.ndarray, most: int) -> np.ndarray:
