@@ -1,6 +1,6 @@
 """Times every verb, through the command and the library, beside the peers that are installed.
 
-python benchmarks/speed                       everything, in about twenty minutes
+python benchmarks/speed                       everything, in about half an hour
 python benchmarks/speed --only register       the jobs whose names start so
 python benchmarks/speed --no-cold             without compiling the kernels afresh for each verb
 

@@ -35,11 +35,12 @@ def test_meshes_are_mended(breaking):
     assert placement(remend.assemble(ring), ring.transforms, tolerance=0.002) == (3, 3, 0)
 
 
-def test_the_large_groups_of_a_shattered_stone_are_joined(breaking):
+def test_the_large_groups_of_a_shattered_stone_are_joined_with_confidence(breaking):
     ring = breaking("quern", 60)
     assembly = remend.assemble(ring)
     assert len(assembly.groups) == 1
     assert placement(assembly, ring.transforms).wrong == 0
+    assert np.quantile([join.confidence for join in assembly.joins], 0.25) > 0.99
 
 
 def test_bare_noisy_arrays_are_mended(column, rng):

@@ -45,7 +45,7 @@ def dip(
         anchors: Patches a scan and a step, for the published model.
         radius: Of a patch, in the unit of the scans, for the published model.
         warm_up: Of the steps, how many train the published model by a cheaper recipe. Short runs need it.
-        mixed_precision: Compute in bfloat16.
+        mixed_precision: Compute in bfloat16. Ten times slower on a CPU without instructions for it.
         device: cpu or cuda.
         seed: Of the initial weights and of the batches.
     """

@@ -52,7 +52,7 @@ def phformer(
         batch: Objects in a step, for each process: by default the paper's 32, or 4 for --model dip.
         warm_up: Of the steps, how many leave out the Chamfer losses of the paper's network. Short runs need it.
         optimiser: By default the paper's Adam, and Muon for --model dip.
-        mixed_precision: Compute in bfloat16.
+        mixed_precision: Compute in bfloat16. Ten times slower on a CPU without instructions for it.
         device: cpu or cuda.
         seed: Of the initial weights and of the batches.
     """
