@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install -q -c requirements.lock
@@ -22,8 +22,7 @@ check-install:
 	$(PYTHON) tests/installed.py
 
 lock:
-	echo torch==2.13.0 | uv pip compile -q pyproject.toml - --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate -o requirements.lock
+	uv pip compile -q pyproject.toml --extra dev --universal --upgrade --no-header --no-annotate -o requirements.lock
 
 $(VENV)/.core: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
@@ -31,5 +30,5 @@ $(VENV)/.core: pyproject.toml requirements.lock
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(INSTALL) torch==2.13.0 -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
 	touch $@

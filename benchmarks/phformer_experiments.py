@@ -63,7 +63,7 @@ def leaking(leaks, pattern, rng):
         points = np.take_along_axis(points, np.argsort(points[:, :, :1], axis=1), axis=1)
     jitter = rng.uniform(0, JITTER * ("A" in leaks), (len(points), 3))
     rotations = Rotation.random(len(points), rng=rng).as_matrix()
-    poses = np.array(list(map(rigid, rotations, poses[:, :3, 3] + jitter)))
+    poses = np.array(list(map(rigid, rotations, poses[:, :3, 3] + jitter, strict=True)))
     return Scattered((points - jitter[:, None]) @ rotations, poses)
 
 

@@ -93,7 +93,7 @@ def test_the_loader_leaks_no_pose(tmp_path, rng):
     draws = [scattered(pattern, rng) for _ in range(300)]
     points, poses = (np.array([each[1] for each in column]) for column in zip(*draws, strict=True))
     assert np.abs(points.mean(axis=1)).max() < 1e-12
-    assembled = np.array(list(map(moved, poses, points)))
+    assembled = np.array(list(map(moved, poses, points, strict=True)))
     assert np.allclose(assembled.min(axis=(0, 1)), [3 * SIDE - 0.5, 0, 0], atol=1e-6)
     for values in (assembled[0, :, 0], pattern.points[1, :, 0]):
         assert abs(stats.spearmanr(values, range(len(values))).statistic) < 0.1

@@ -40,7 +40,7 @@ def attention_picture(
     clouds = [cloud_for_networks(shape) for shape in (first, second)]
     guess = (published_guess if method == "phformer" else _matched)(clouds, weights, device)
     things = [np.r_[proxies, cloud[drawn(cloud, _DOTS)]] for proxies, cloud in zip(guess.proxies, clouds, strict=True)]
-    places, count = _projected(list(map(moved, guess.poses, things))), guess.proxies.shape[1]
+    places, count = _projected(list(map(moved, guess.poses, things, strict=True))), guess.proxies.shape[1]
 
     image = Image.new("RGB", tuple(_OVERSAMPLING * _SIZE), BACKGROUND)
     pen = ImageDraw.Draw(image)

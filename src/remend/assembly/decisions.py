@@ -101,7 +101,7 @@ def _snapped(bench: Bench, pin: Pin) -> Pin:
     pose = bench.between_pieces(pin.second, pin.first, pin.first_from_second)
     rng = np.random.default_rng(0)
     turns, shifts = rng.normal(size=(2, _SNAPPING_STARTS, 3)) * np.linspace(0, 1, _SNAPPING_STARTS)[:, None]
-    nudges = list(map(rigid, Rotation.from_rotvec(_CLICK_TURN * turns).as_matrix(), _CLICK_SHIFT * shifts))
+    nudges = list(map(rigid, Rotation.from_rotvec(_CLICK_TURN * turns).as_matrix(), _CLICK_SHIFT * shifts, strict=True))
     starts = refined(source.sites, target.model, pose @ nudges, _SNAPPING_WIDTHS, _SNAPPING_SITES)
     fits = polished([Proposal(source, target, start) for start in starts])
     best = fits[Judge().score(fits).argmax()].pose

@@ -64,7 +64,7 @@ def levels_of(surface: Surface) -> list[Level]:
     return levels
 
 
-def _build() -> "nn.Module":
+def _build() -> nn.Module:
     from remend.networks.fracture_surface import FractureSurfaceNet
 
     return FractureSurfaceNet()

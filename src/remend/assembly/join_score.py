@@ -91,7 +91,7 @@ def _setting(body: Body) -> Setting:
     return Setting(body.open_area, len(body.sites.solid.points), len(body.sites.rim.points), body.noise, body.spacing)
 
 
-def _build(features: int, members: int) -> "nn.Module":
+def _build(features: int, members: int) -> nn.Module:
     from remend.networks.join_score import JoinScoreNet
 
     return JoinScoreNet(features, members)

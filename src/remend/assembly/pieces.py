@@ -55,7 +55,7 @@ class Piece:
         return [self.noise, self.spacing, *self.sites.solid, *self.sites.face, *self.sites.rim]
 
     @staticmethod
-    def unpacked(noise: float, spacing: float, *columns: np.ndarray) -> "Piece":
+    def unpacked(noise: float, spacing: float, *columns: np.ndarray) -> Piece:
         rest = iter(columns)
         sites = Sites(*(kind._make(islice(rest, len(kind._fields))) for kind in (Solid, Face, Rim)))  # type: ignore[arg-type]
         return Piece(sites, model_of(sites), noise, spacing)

@@ -11,7 +11,7 @@ from remend.geometry.grid import NOTHING, NearestGrid, nearest
 from remend.geometry.pose_graph import Layout
 from remend.geometry.vectors import move, move_back, row
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 
 
 def neighbours(pieces: Sequence[Piece], layout: Layout) -> list[Pair]:

@@ -53,7 +53,7 @@ class Rim(NamedTuple):
     colors: np.ndarray  # of the skin; NaN if unknown
 
     @staticmethod
-    def blank(count: int) -> "Rim":
+    def blank(count: int) -> Rim:
         points, normals, outwards, colors = np.full((4, count, 3), np.nan)
         return Rim(points, normals, outwards, np.empty(count), np.empty(count), colors)
 

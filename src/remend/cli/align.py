@@ -47,7 +47,7 @@ def align(
     _show_links(scene)
 
 
-def _show_links(scene: "Arrangement") -> None:
+def _show_links(scene: Arrangement) -> None:
     import numpy as np
 
     for name in ("residual", "misclosure"):

@@ -14,7 +14,7 @@ Split = Literal["train", "val"]
 
 def chosen_breaks(
     sources: tuple[Path, ...], subset: Subset, split: Split, generated: int, meshes: Path | None = None
-) -> "list[Entry]":
+) -> list[Entry]:
     from remend.datasets.breaks import breaks_in, generated_breaks
     from remend.io import load_all
 

@@ -13,7 +13,7 @@ _MOST_FILES = 4
 _MOST_ROWS = 20
 
 
-def show(arrangement: "Arrangement", out: Path) -> None:
+def show(arrangement: Arrangement, out: Path) -> None:
     """Print the groups, the loose inputs, the notices and where the files are. Names are never read as markup."""
     from rich import box
     from rich.table import Column, Table
@@ -81,22 +81,22 @@ def show_files(files: list[Path]) -> None:
         console.print("Nothing is joined, so there is nothing to export.")
 
 
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
 
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def _encodable(text: str, console: "Console") -> str:
+def _encodable(text: str, console: Console) -> str:
     """A path may hold bytes, or letters, that the terminal's encoding lacks."""
     return text.encode(console.encoding, "replace").decode(console.encoding)
 
 
-def _names(fragments: list["Placement"]) -> str:
+def _names(fragments: list[Placement]) -> str:
     names = ", ".join(fragment.id for fragment in fragments[:_MOST_NAMES])
     return names + (f" and {len(fragments) - _MOST_NAMES} more" if len(fragments) > _MOST_NAMES else "")
 
 
-def _confidences(joins: list["Join"]) -> str:
+def _confidences(joins: list[Join]) -> str:
     values = sorted(f"{join.confidence:.2f}" for join in joins)
     return " to ".join(dict.fromkeys(values[:1] + values[-1:]))

@@ -17,7 +17,7 @@ from remend.simulate.cracking import Fragment
 from remend.simulate.patterns import MOST_PIECES, Split
 
 Subset = Literal["everyday", "artifact", "other"]
-Mesh = tuple[np.ndarray, np.ndarray]  # points, faces
+type Mesh = tuple[np.ndarray, np.ndarray]  # points, faces
 
 _SPLITS = "data_split"
 _PATTERN = re.compile(r"(mode|fractured)_(\d+)")

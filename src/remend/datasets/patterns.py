@@ -65,7 +65,7 @@ def scattered(pattern: Pattern, rng: np.random.Generator) -> Scattered:
     points = np.array([piece[rng.permutation(len(piece))[:POINTS]] for piece in pattern.points], float)
     centres = points.mean(axis=1, keepdims=True)
     rotations = Rotation.random(len(points), rng=rng).as_matrix()
-    return Scattered((points - centres) @ rotations, np.array(list(map(rigid, rotations, centres[:, 0]))))
+    return Scattered((points - centres) @ rotations, np.array(list(map(rigid, rotations, centres[:, 0], strict=True))))
 
 
 def pattern_of(category: str, fragments: Sequence[Fragment]) -> Pattern:

@@ -83,7 +83,7 @@ class Describer:
     def _network(self) -> Network:
         return load_network(f"dip_{self.model}", self._build, weights=self.weights, device=self.device)
 
-    def _build(self) -> "nn.Module":
+    def _build(self) -> nn.Module:
         from remend.networks.dip_fast import FastDip
         from remend.networks.dip_published import PublishedDip
 

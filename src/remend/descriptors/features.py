@@ -41,7 +41,7 @@ class Features:
     scale: float
     file: Path | None = field(default=None, repr=False)
 
-    def distinctive(self) -> "Features":
+    def distinctive(self) -> Features:
         """Without the 5% of least ρ, as the paper filters them."""
         kept = Described(self.descriptors, self.quality).distinctive()
         return Features(self.keypoints[kept], self.descriptors[kept], self.quality[kept], self.scale, self.file)

@@ -16,7 +16,7 @@ from remend.geometry.poses import displacement, inverse, moved
 from remend.jobs.progress import track
 from remend.phformer.published import published_guess
 
-Assembler = Callable[[np.ndarray], np.ndarray]  # (p, n, 3) points → (p, 4, 4) object_from_piece
+type Assembler = Callable[[np.ndarray], np.ndarray]  # (p, n, 3) points → (p, 4, 4) object_from_piece
 
 _CHAMFER_LIMIT = 0.01  # squared, so it allows a gap of about 7% of the object's length
 _STRICT_LIMIT = 0.01  # of the diagonal
@@ -84,7 +84,7 @@ def scores_of(points: np.ndarray, poses: np.ndarray, truth: np.ndarray, anchor: 
     if anchor is not None:
         poses = truth[anchor] @ inverse(poses[anchor]) @ poses
     scored = [piece for piece in range(len(points)) if piece != anchor]
-    placed, true = (np.array(list(map(moved, each, points))) for each in (poses, truth))
+    placed, true = (np.array(list(map(moved, each, points, strict=True))) for each in (poses, truth))
     turns, true_turns = (Rotation.from_matrix(each[scored, :3, :3]) for each in (poses, truth))
     angles = np.abs(turns.as_euler("xyz", degrees=True) - true_turns.as_euler("xyz", degrees=True))
     angles, shifts = np.minimum(angles, 360 - angles), np.abs(poses - truth)[scored, :3, 3]

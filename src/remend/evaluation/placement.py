@@ -1,5 +1,6 @@
 """How many pieces an assembly puts in their true place."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def placement(
     points = [moved(truth, piece.shape.points[::_STRIDE]) for piece, truth in pieces]
     frames = [piece.transform @ inverse(truth) for piece, truth in pieces]
     wholes = {owner: np.concatenate([points[k] for k in np.flatnonzero(owners == owner)]) for owner in set(owners)}
-    limits = {owner: tolerance * np.linalg.norm(np.ptp(whole, axis=0)) for owner, whole in wholes.items()}
+    limits = {owner: tolerance * math.hypot(*np.ptp(whole, axis=0)) for owner, whole in wholes.items()}
 
     def agrees(anchor: int, k: int) -> bool:
         return owners[anchor] == owners[k] and displacement(frames[anchor], frames[k], points[k]) < limits[owners[k]]

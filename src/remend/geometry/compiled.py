@@ -6,18 +6,16 @@ after editing a helper, delete `__pycache__`.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import intrinsic
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in fastmath except the promises that no value is NaN or infinite.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache the result on disk if there is anywhere to write it."""
     options: Any = {"nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function)
@@ -26,17 +24,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small function that only kernels call, for LLVM to inline."""
     return _inner(function, inline=True)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a larger function that only kernels call. Like a helper, it cannot make arrays."""
     return _inner(function, inline=False)
 
 
-def _inner(function: Function, *, inline: bool) -> Function:
+def _inner[Function: Callable[..., Any]](function: Function, *, inline: bool) -> Function:
     options = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))  # type: ignore
 

@@ -10,7 +10,7 @@ from remend.geometry.compiled import helper, kernel
 from remend.geometry.points import bounds_of
 from remend.geometry.vectors import Vector, dot, row, subtract
 
-Cell = tuple[int, int, int]
+type Cell = tuple[int, int, int]
 
 _BUCKETS_PER_POINT = 8  # at most: few cells then share a bucket
 _FEWEST_BUCKETS = 4  # along an axis, so that three adjacent cells never share a bucket

@@ -5,7 +5,7 @@ import numpy as np
 from remend.geometry.compiled import helper, kernel
 from remend.geometry.vectors import ZERO, Vector, add, cross, dot, row, scale, set_row, subtract, unit
 
-Symmetric = tuple[Vector, Vector, Vector]
+type Symmetric = tuple[Vector, Vector, Vector]
 
 
 @kernel

@@ -12,8 +12,8 @@ from remend.geometry.compiled import kernel
 from remend.geometry.icp import FREEDOMS
 from remend.geometry.poses import identities, inverse, rescaled
 
-Layout = dict[int, np.ndarray]  # member → group_from_member
-Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
+type Layout = dict[int, np.ndarray]  # member → group_from_member
+type Veto = Callable[[Layout, Collection[int]], bool]  # whether these members may not lie so against the others
 
 
 class Link(NamedTuple):

@@ -67,13 +67,13 @@ class Shape:
         """The root-mean-square distance of the points from their centre, which no pose changes."""
         return radius_of(self.points)
 
-    def moved(self, pose: np.ndarray) -> "Shape":
+    def moved(self, pose: np.ndarray) -> Shape:
         """This shape with its points and normals carried by a rigid 4×4 pose. It is no longer its file's."""
         normals = None if self.normals is None else self.normals @ pose[:3, :3].T
         points = self.points @ pose[:3, :3].T + pose[:3, 3]
         return replace(self, points=points, normals=normals, file=None, part=None)
 
-    def with_points(self, chosen: np.ndarray, faces: np.ndarray | None = None) -> "Shape":
+    def with_points(self, chosen: np.ndarray, faces: np.ndarray | None = None) -> Shape:
         """The points at the indices `chosen`, with all their values. `faces` index the result."""
         return replace(
             self,
@@ -85,7 +85,7 @@ class Shape:
             texture=None if faces is None else self.texture,
         )
 
-    def with_faces(self, chosen: np.ndarray) -> "Shape":
+    def with_faces(self, chosen: np.ndarray) -> Shape:
         """The faces that the indices or the mask `chosen` select, with their texture. All points stay."""
         texture = self.texture and replace(
             self.texture, uv=self.texture.uv[chosen], image_of_face=self.texture.image_of_face[chosen]

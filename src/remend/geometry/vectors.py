@@ -6,7 +6,7 @@ import numpy as np
 
 from remend.geometry.compiled import helper
 
-Vector = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 ZERO = (0.0, 0.0, 0.0)
 _TINY = 1e-30

@@ -15,8 +15,8 @@ from remend.errors import InputError
 if TYPE_CHECKING:
     from torch import nn
 
-Network = Callable[..., list[np.ndarray]]  # the arguments of the module's `forward`, as arrays → its outputs
-Builder = Callable[[], "nn.Module"]
+type Network = Callable[..., list[np.ndarray]]  # the arguments of the module's `forward`, as arrays → its outputs
+type Builder = Callable[[], nn.Module]
 
 SHIPPED = Path(__file__).with_name("weights")
 
@@ -52,7 +52,7 @@ def needing_torch(purpose: str) -> Iterator[None]:
         raise InputError(f"{purpose} needs {error.name}; install it with: pip install 'remend[train]'") from error
 
 
-def load_weights(module: "nn.Module", path: Path) -> None:
+def load_weights(module: nn.Module, path: Path) -> None:
     """Fill `module` from an exported .safetensors file."""
     from safetensors import SafetensorError
     from safetensors.torch import load_file

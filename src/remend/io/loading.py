@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from remend.io.parts import compacted, islands, separate_pieces
 from remend.io.tray import oddities, twins
 from remend.jobs.progress import track
 
-Source: TypeAlias = Any  # a path, an array, a Shape, a trimesh object, Open3D geometry or a torch tensor
+type Source = Any  # a path, an array, a Shape, a trimesh object, Open3D geometry or a torch tensor
 
 _LONGEST_CAUSE = 120  # characters of a library's own message
 _log = logging.getLogger("remend")

@@ -17,8 +17,8 @@ from pathlib import Path
 from remend.errors import InputError
 from remend.geometry.shape import Shape
 
-StrPath = str | os.PathLike[str]
-Inputs = Iterable[Shape | StrPath | None]
+type StrPath = str | os.PathLike[str]
+type Inputs = Iterable[Shape | StrPath | None]
 
 _RECORDS = ".remend"
 
@@ -159,7 +159,7 @@ def _record(folder: Path, result: str) -> dict[Path, str]:
     """The digests of the earlier set's files. A record that is lost or damaged claims none."""
     try:
         entries = json.loads(_record_path(folder, result).read_bytes()).items()
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return {}
     inside = folder.resolve()
     return {folder / name: value for name, value in entries if (folder / name).parent.resolve().is_relative_to(inside)}

@@ -17,7 +17,7 @@ _PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
 _ENOUGH_PIXELS = 4096  # along a side, to colour a few million points
 
 
-def encoded(image: "Image") -> bytes:
+def encoded(image: Image) -> bytes:
     """A picture as a PNG or JPEG file: its own bytes, if it was opened from one in memory."""
     source = getattr(image, "fp", None)
     if image.format in ("PNG", "JPEG") and isinstance(source, BytesIO):
@@ -74,5 +74,5 @@ def _pixels(image: bytes) -> np.ndarray | None:
         picture = (JpegImagePlugin.JpegImageFile if image.startswith(_JPEG) else Image.open)(BytesIO(image))
         picture.draft("RGB", (_ENOUGH_PIXELS, _ENOUGH_PIXELS))
         return np.asarray(picture.convert("RGB"))
-    except (OSError, SyntaxError, Image.DecompressionBombError):  # Pillow raises SyntaxError for a bad header
+    except OSError, SyntaxError, Image.DecompressionBombError:  # Pillow raises SyntaxError for a bad header
         return None

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import uuid4
 from zipfile import BadZipFile
 
@@ -13,8 +13,6 @@ import numpy as np
 from remend.jobs.cluster import spread
 from remend.jobs.progress import report
 from remend.jobs.threads import in_parallel
-
-Result = TypeVar("Result")
 
 _DIGITS = 15  # hexadecimal, so that a digest fits a signed 64-bit integer
 _ENTRY = "remend-{}.npz"
@@ -44,7 +42,7 @@ def kept_arrays(path: Path, make: Callable[[], Mapping[str, Any]]) -> dict[str, 
         return dict(file)
 
 
-class Packing(NamedTuple, Generic[Result]):
+class Packing[Result](NamedTuple):
     """How a result becomes plain arrays, and comes back. Nothing is pickled."""
 
     pack: Callable[[Result], Sequence[Any]]
@@ -61,7 +59,7 @@ class Cache:
         files = sorted(file for kind in ("*.py", "*.onnx") for file in Path(__file__).parents[1].rglob(kind))
         self._installation = digest(*(file.stat().st_mtime_ns for file in files))
 
-    def within(self, name: str) -> "Cache":
+    def within(self, name: str) -> Cache:
         """A cache of its own, for another run that is part of this one."""
         return Cache(self.folder and self.folder / f"remend-{name}")
 
@@ -79,7 +77,7 @@ class Cache:
                 np.savez(path.with_suffix(".partial.npz"), *arrays)
                 path.with_suffix(".partial.npz").replace(path)
 
-    def results(
+    def results[Result](
         self,
         work: Callable[..., Result],
         jobs: Sequence[tuple],

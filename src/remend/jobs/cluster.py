@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from remend.errors import InputError
 from remend.jobs.progress import track
 from remend.jobs.threads import in_parallel
-
-Result = TypeVar("Result")
 
 _PATIENCE = 10  # seconds to wait for the scheduler
 
@@ -38,7 +36,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
         _client.reset(token)
 
 
-def spread(work: Callable[..., Result], jobs: Sequence[tuple], *, label: str | None = None) -> list[Result]:
+def spread[Result](work: Callable[..., Result], jobs: Sequence[tuple], *, label: str | None = None) -> list[Result]:
     """`work(*job)` for each job, in order. An argument that several jobs share travels once."""
     if (client := _client.get()) is None:
         return in_parallel(lambda job: work(*job), jobs, label=label)

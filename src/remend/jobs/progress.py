@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Listener = Callable[[str, int, int], None]  # stage, steps done, steps in all
+type Listener = Callable[[str, int, int], None]  # stage, steps done, steps in all
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -25,7 +23,7 @@ def report(label: str | None, done: int, total: int) -> None:
         listener(label, done, total)
 
 
-def track(items: Iterable[Item], label: str | None, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], label: str | None, total: int) -> Iterator[Item]:
     """Pass `items` through, and report each under `label` if there is one."""
     report(label, 0, total)
     for done, item in enumerate(items, 1):

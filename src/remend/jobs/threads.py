@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from threading import Lock, Semaphore, Thread
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from remend.jobs.progress import report
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
@@ -23,7 +20,9 @@ _limits: list[Any] = []  # one for each call that is running, in any thread
 _limiting = Lock()
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], *, label: str | None = None) -> list[Result]:
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], *, label: str | None = None
+) -> list[Result]:
     """`work(item)` for each item, in order. A `label` reports progress under that name.
 
     The caller works too, and other threads join it whenever a core is idle, so calls may nest.
@@ -36,7 +35,7 @@ def lots_of(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, range(size, len(rows), size))
 
 
-class _Team(Generic[Item, Result]):
+class _Team[Item, Result]:
     """The threads that share one list of items."""
 
     def __init__(self, work: Callable[[Item], Result], items: list[Item], label: str | None) -> None:

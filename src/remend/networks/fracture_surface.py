@@ -35,10 +35,10 @@ class FractureSurfaceNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embed = nn.ModuleList(nn.Linear(NODE_FEATURES, width) for width in WIDTHS)
-        self.down = nn.ModuleList(map(Block, WIDTHS, MESSAGES))
-        self.up = nn.ModuleList(map(Block, WIDTHS, MESSAGES))
-        self.pool = nn.ModuleList(map(nn.Linear, WIDTHS[:-1], WIDTHS[1:]))
-        self.unpool = nn.ModuleList(map(nn.Linear, WIDTHS[1:], WIDTHS[:-1]))
+        self.down = nn.ModuleList(map(Block, WIDTHS, MESSAGES, strict=True))
+        self.up = nn.ModuleList(map(Block, WIDTHS, MESSAGES, strict=True))
+        self.pool = nn.ModuleList(map(nn.Linear, WIDTHS[:-1], WIDTHS[1:], strict=True))
+        self.unpool = nn.ModuleList(map(nn.Linear, WIDTHS[1:], WIDTHS[:-1], strict=True))
         self.head = nn.Sequential(nn.LayerNorm(WIDTHS[0]), nn.Linear(WIDTHS[0], 1))
 
     def forward(self, *arrays: Tensor) -> Tensor:

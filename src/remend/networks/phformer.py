@@ -124,7 +124,7 @@ class PHFormer(nn.Module):
         self.context, self.absolute = perceptron(width, 2 * width, width), PoseHead(width)
 
     @staticmethod
-    def as_in(weights: Path) -> "PHFormer":
+    def as_in(weights: Path) -> PHFormer:
         """An untrained network of the variant and size in an exported .safetensors file."""
         from safetensors import SafetensorError, safe_open
 

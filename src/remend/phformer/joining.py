@@ -15,7 +15,7 @@ from remend.phformer.consensus import agreed_poses, matched
 from remend.phformer.fitting import DAMPING, equations, fitted
 from remend.phformer.groups import Group, group_of, within_reach
 
-Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (n, 4, 4) poses → log-odds
+type Judge = Callable[[Group, Group, np.ndarray], np.ndarray]  # source, target and (n, 4, 4) poses → log-odds
 
 # Slacks and sites. A pose from matches is right to about one spacing, and most are dropped after the rough fit.
 _ROUGH_SLACKS, _ROUGH_SITES = np.array([0.9, 0.6, 0.4, 0.3]), 32

@@ -1,7 +1,7 @@
 """A sparse piece as it is matched: its rim, its whole surface, and how well each place is known."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from remend.geometry.compiled import kernel
 from remend.geometry.poses import identities
 from remend.geometry.sampling import SAME_SIDE, thin
 from remend.geometry.small_clouds import farthest_first
-from remend.geometry.tables import Table, placed, selected
+from remend.geometry.tables import placed, selected
 from remend.geometry.vectors import add, dot, flattened, row, scale, set_row, subtract, unit
 from remend.phformer.readings import Reading
 
@@ -79,7 +79,7 @@ def normalised_tray(outlines: Sequence[Outline]) -> tuple[list[Outline], np.ndar
     return centred, shifts, spacing
 
 
-def _in_units(sites: Table, length: float) -> Table:
+def _in_units[Table: Any](sites: Table, length: float) -> Table:
     return sites._replace(**{name: getattr(sites, name) / length for name in _LENGTHS.intersection(sites._fields)})
 
 

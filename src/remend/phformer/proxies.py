@@ -81,7 +81,7 @@ def patches_of(outline: Outline) -> list[np.ndarray]:
     return arrays
 
 
-def build() -> "nn.Module":
+def build() -> nn.Module:
     from remend.networks.proxy_matcher import ProxyMatcher
 
     return ProxyMatcher()

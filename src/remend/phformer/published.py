@@ -57,7 +57,7 @@ def guess_as_given(points: np.ndarray, weights: Path | None = None, device: str 
     adjacency = np.zeros((len(points),) * 2)
     adjacency[tuple(pairs)] = chances
     proxies = size * inputs[:, : len(attention) // len(points)]
-    poses = np.array(list(map(rigid, rotations, size * poses[:, 4:])))
+    poses = np.array(list(map(rigid, rotations, size * poses[:, 4:], strict=True)))
     return Guess(poses, (adjacency + adjacency.T) / 2, proxies, attention.reshape(proxies.shape[:2] * 2))
 
 
@@ -104,7 +104,7 @@ def _first_in_balls(columns: np.ndarray, centres: np.ndarray, radius: float, mos
     return found
 
 
-def _build(weights: Path | None) -> "nn.Module":
+def _build(weights: Path | None) -> nn.Module:
     from remend.networks.phformer import PHFormer
 
     return PHFormer() if weights is None else PHFormer.as_in(weights)

@@ -79,7 +79,7 @@ def reading_of(points: np.ndarray, finder: Network) -> Reading:
     )
 
 
-def build() -> "nn.Module":
+def build() -> nn.Module:
     from remend.networks.rim_finder import RimFinder
 
     return RimFinder()

@@ -25,7 +25,7 @@ class Networks(NamedTuple):
     score: Network
 
     @staticmethod
-    def load(folder: Path | None = None, device: str = "cpu") -> "Networks":
+    def load(folder: Path | None = None, device: str = "cpu") -> Networks:
         """The shipped networks, or those that `remend train phformer --model dip` wrote to `folder`."""
         if folder is not None and not folder.is_dir():
             raise InputError(f"{folder} is not a folder; this method takes the one that its training wrote.")

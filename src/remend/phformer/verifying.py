@@ -48,7 +48,7 @@ def measures_of(source: Exposed, target: Exposed, poses: np.ndarray, chances: np
     )
 
 
-def build() -> "nn.Module":
+def build() -> nn.Module:
     from remend.networks.sparse_score import SparseScore
 
     return SparseScore()

@@ -19,7 +19,7 @@ class Upright(NamedTuple):
     target: np.ndarray
 
     @classmethod
-    def between(cls, source: Cloud, target: Cloud) -> "Upright":
+    def between(cls, source: Cloud, target: Cloud) -> Upright:
         """For two clouds whose files have z vertical."""
         return cls(vertical_of(source), vertical_of(target))
 

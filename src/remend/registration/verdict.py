@@ -88,7 +88,7 @@ def _finding(look: Look, found: Candidates, odds: np.ndarray) -> Finding:
     return Finding(found.poses[best], chance, rivalry, found.evidence.overlaps[best], float(found.evidence.grip[best]))
 
 
-def _build() -> "nn.Module":
+def _build() -> nn.Module:
     from remend.networks.dip_verdict import VerdictNet
 
     return VerdictNet(FEATURES)

@@ -55,7 +55,7 @@ def rigid_motion(rows: Any, what: str) -> np.ndarray:
     """`rows` as a 4×4 pose. Raises ValueError, naming `what`, if they scale, shear or mirror."""
     try:
         matrix = np.array(rows, float)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         matrix = np.empty(0)
     if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
         raise ValueError(f"{what} is not four rows of four numbers")

@@ -14,8 +14,8 @@ from remend.results.arrangement import Arrangement
 from remend.results.layout import group_view, shelve, standing_view
 from remend.results.samples import Samples, samples_of
 
-Color = tuple[int, int, int]
-View = Callable[[list[np.ndarray]], np.ndarray]
+type Color = tuple[int, int, int]
+type View = Callable[[list[np.ndarray]], np.ndarray]
 
 BACKGROUND = (250, 249, 246)
 _INK, _RULE = (70, 68, 66), (224, 221, 215)

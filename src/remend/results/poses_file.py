@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -66,10 +66,7 @@ class SavedPoses:
         return Arrangement(**fields)
 
 
-Member = TypeVar("Member", Placement, SavedPlacement)
-
-
-def anchor_of(group: Sequence[Member]) -> Member:
+def anchor_of[Member: (Placement, SavedPlacement)](group: Sequence[Member]) -> Member:
     """The member whose frame the group is in."""
     return next((member for member in group if np.array_equal(member.transform, np.eye(4))), group[0])
 

@@ -27,7 +27,7 @@ class Material:
     flaking: float = 0.0  # the share of cracks that take off only a flake
 
     @staticmethod
-    def draw(style: Style, rng: np.random.Generator) -> "Material":
+    def draw(style: Style, rng: np.random.Generator) -> Material:
         bend = rng.uniform(0.05, 0.35)
         if style == "glass":
             return Material(rng.uniform(0.04, 0.14), rng.uniform(0.9, 1.3), None, bend)

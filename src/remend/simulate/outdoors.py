@@ -45,7 +45,7 @@ def _building(rng: np.random.Generator, width: float) -> Prop:
     parts += [box(width, relief, 1.2, z=z) for z in np.arange(0, height - 1, rng.uniform(2.8, 4))]
     for _ in range(rng.integers(4)):
         annex = box(*rng.uniform(1, 5, 3))
-        parts.append(annex.at(rng.uniform(-0.5, 0.5) * width, z=rng.choice([0, 0, 3])))
+        parts.append(annex.at(rng.uniform(-0.5, 0.5) * width, z=float(rng.choice([0, 0, 3]))))
     return together(parts)
 
 

@@ -41,7 +41,7 @@ class Breaker:
             material = Material.draw(rng.choice(get_args(Style)), rng)
             if self.split == "train":
                 family, solid = self._training_solid(shape)
-                material = replace(material, flaking=rng.choice([0, 0, 0.4]))
+                material = replace(material, flaking=float(rng.choice([0, 0, 0.4])))
             else:
                 family, solid = generated_solid(shapes.HELD_OUT_THIN, shapes.HELD_OUT_THICK, rng.random() < 0.5, rng)
             if fragments := crack(solid, count, material, rng):

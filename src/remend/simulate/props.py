@@ -21,18 +21,18 @@ class Prop(NamedTuple):
     points: np.ndarray
     faces: np.ndarray
 
-    def at(self, x: float = 0, y: float = 0, z: float = 0, *, heading: float = 0) -> "Prop":
+    def at(self, x: float = 0, y: float = 0, z: float = 0, *, heading: float = 0) -> Prop:
         """Turned about the vertical, then shifted."""
         cos, sin = np.cos(heading), np.sin(heading)
         return Prop(self.points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + (x, y, z), self.faces)
 
-    def tilted(self, rotation_vector: ArrayLike) -> "Prop":
+    def tilted(self, rotation_vector: ArrayLike) -> Prop:
         return Prop(Rotation.from_rotvec(rotation_vector).apply(self.points), self.faces)
 
-    def scaled(self, factors: ArrayLike) -> "Prop":
+    def scaled(self, factors: ArrayLike) -> Prop:
         return Prop(self.points * np.asarray(factors), self.faces)
 
-    def standing(self) -> "Prop":
+    def standing(self) -> Prop:
         low, high = self.points.min(axis=0), self.points.max(axis=0)
         return self.at(-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, -low[2])
 

@@ -177,8 +177,8 @@ def long_bone(rng: np.random.Generator) -> Manifold:
     return _warped(at_unit_size(Manifold.revolve(CrossSection([np.c_[radii, heights]]), 64)), 0.015, rng)
 
 
-Thin = Callable[[np.random.Generator, float], Manifold]
-Thick = Callable[[np.random.Generator], Manifold]
+type Thin = Callable[[np.random.Generator, float], Manifold]
+type Thick = Callable[[np.random.Generator], Manifold]
 
 TRAINING_THIN: tuple[Thin, ...] = (jar, bowl, bottle, cast)
 TRAINING_THICK: tuple[Thick, ...] = (boulder, block, figure, bust)

@@ -45,7 +45,7 @@ def training_tray(seed: int, meshes: Sequence[Shape] = ()) -> Tray:
     rng = np.random.default_rng([0, seed])
     while True:
         family, solid = _training_solid(seed % _CUT_EVERY == _CUT_EVERY - 1, meshes, rng)
-        ideal, flaking = rng.random() < _IDEAL, rng.choice([0, 0.25, 0.5])
+        ideal, flaking = rng.random() < _IDEAL, float(rng.choice([0, 0.25, 0.5]))
         if wall_thickness(solid) > 0.9 * THIN_WALLS[0] and (tray := _broken(family, solid, rng, ideal, flaking)):
             return tray
 

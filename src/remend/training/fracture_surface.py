@@ -19,7 +19,7 @@ from remend.training.export import export
 from remend.training.loop import Schedule, train
 from remend.training.trays import tray_and_shapes
 
-Example = tuple[list[Level], np.ndarray]  # one piece, and which of its points are fractured
+type Example = tuple[list[Level], np.ndarray]  # one piece, and which of its points are fractured
 
 _POINTS_PER_TRAY = 20_000
 _POINTS_PER_STEP = 12_000

@@ -20,9 +20,9 @@ from remend.training.feeding import made_ahead
 from remend.training.muon import Muon
 from remend.training.plot import plot_losses
 
-Draw = Callable[[int, np.random.Generator], tuple]  # (step, generator) → a batch of arrays
-Loss = Callable[..., Tensor]  # of the parts of a batch, as tensors
-Optimisers = dict[str, torch.optim.Optimizer]  # by their names in a checkpoint
+type Draw = Callable[[int, np.random.Generator], tuple]  # (step, generator) → a batch of arrays
+type Loss = Callable[..., Tensor]  # of the parts of a batch, as tensors
+type Optimisers = dict[str, torch.optim.Optimizer]  # by their names in a checkpoint
 
 CHECKPOINT = "checkpoint.safetensors"
 LOG, PLOT = "loss.csv", "loss.png"

@@ -18,7 +18,7 @@ from remend.training.chamfer import chamfer_distance
 from remend.training.export import export
 from remend.training.loop import Schedule, train
 
-Scatter = Callable[[Pattern, np.random.Generator], Scattered]
+type Scatter = Callable[[Pattern, np.random.Generator], Scattered]
 
 _ROTATION_WEIGHT, _CHAMFER_WEIGHT = 0.2, 10.0  # as in the released code
 _PROBES = 48  # of each piece, for its Chamfer distances

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -21,8 +20,6 @@ from remend.training.proxy_matcher import train_proxy_matcher
 from remend.training.rim_finder import train_rim_finder
 from remend.training.sparse_score import train_sparse_score
 
-Module = TypeVar("Module", bound=nn.Module)
-
 _MATCHER_STEPS, _SCORE_STEPS = 0.35, 0.6  # of the rim finder's
 _VARIATIONS = 2  # of each break, for the matcher
 _JOINED, _MOST_JOINED = 1.25, 4000  # further variations for the score, as a share of the breaks; they stay in memory
@@ -34,7 +31,7 @@ def train_phformer_dip(
 ) -> None:
     """Train and export in `folder`, from scratch or from the weights in the folder `start`. A stopped run resumes."""
 
-    def untrained(kind: type[Module], name: str) -> Module:
+    def untrained[Module: nn.Module](kind: type[Module], name: str) -> Module:
         torch.manual_seed(schedule.seed)
         network = kind()
         if start is not None:

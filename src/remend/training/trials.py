@@ -39,7 +39,7 @@ def kept_trials(pairs: ScanPairs, number: int, folder: Path) -> Trials:
 def trials(pairs: ScanPairs, rng: np.random.Generator) -> Trials:
     """All pairs among some scans of one scene, overlapping or not, and some with a scan of a similar scene."""
     path, views = _views(pairs, rng)
-    situation = rng.choice(list(_SITUATIONS), p=list(_SITUATIONS.values()))
+    situation = str(rng.choice(list(_SITUATIONS), p=list(_SITUATIONS.values())))
     views, stranger = _staged(situation, views, _stranger(pairs, path, rng), rng)
     clouds = [cloud_of(view) for view in views]
     scale = common_scale(clouds, finer=rng.uniform(*_FINER))

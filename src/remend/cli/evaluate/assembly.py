@@ -70,7 +70,7 @@ def assembly(
     print(dumps({"method": method, "anchored": anchor, "rows": listed}) if json else _as_table(rows, anchor))
 
 
-def _as_table(rows: "list[Row]", anchored: bool) -> str:
+def _as_table(rows: list[Row], anchored: bool) -> str:
     lines = [f"{'':20}{'Objects':>8}" + "".join(f"{title:>9}" for title, _, _ in _COLUMNS)]
     for name, objects, scores in rows:
         cells = (

@@ -64,17 +64,17 @@ _ALL = "all"
 _NAME_WIDTH = 26
 
 
-def _as_json(rows: list[tuple[str, str, "Score"]]) -> str:
+def _as_json(rows: list[tuple[str, str, Score]]) -> str:
     import json
     import math
 
-    def finite(score: "Score") -> dict[str, float | None]:
+    def finite(score: Score) -> dict[str, float | None]:
         return {name: value if math.isfinite(value) else None for name, value in score._asdict().items()}
 
     return json.dumps([{"model": method, "scene": scene, **finite(score)} for method, scene, score in rows])
 
 
-def _as_table(rows: list[tuple[str, str, "Score"]]) -> str:
+def _as_table(rows: list[tuple[str, str, Score]]) -> str:
     from statistics import pstdev
 
     lines = [f"{'Model':10}{'Scene':{_NAME_WIDTH}} Pairs    FMR    std  Inliers  By RMSE  By pose  ms each"]

@@ -72,7 +72,7 @@ def join_score(
     print(f"Weights: {out / 'join_score.onnx'}")
 
 
-def _loaded(meshes: tuple[Path, ...]) -> "list[Shape]":
+def _loaded(meshes: tuple[Path, ...]) -> list[Shape]:
     from remend.io import load_all
 
     return load_all(meshes) if meshes else []

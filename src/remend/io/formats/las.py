@@ -122,7 +122,7 @@ def _points_and_colors(records: np.ndarray, header: Any) -> tuple[np.ndarray, np
     brightest = colors.max(initial=0)
     if brightest > 255:
         colors >>= 8
-    return points, colors.astype(np.uint8) if brightest else None, brightest > 255
+    return points, colors.astype(np.uint8) if brightest else None, bool(brightest > 255)
 
 
 def _header(shape: Shape, has_colors: bool) -> Any:

@@ -13,7 +13,7 @@ from remend.io.checks import Fault, check_count
 from remend.io.meshes import triangles
 
 ABSENT = -1
-Section = tuple[str | None, str | None, str | None]  # object, group, material
+type Section = tuple[str | None, str | None, str | None]  # object, group, material
 
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # in the order that a corner refers to them; a point may have a colour
 _FEWEST_NUMBERS = {"v": 3, "vt": 1, "vn": 3}

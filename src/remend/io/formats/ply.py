@@ -183,7 +183,7 @@ def _with_texture(shape: Shape, of_triangles: Block, path: Path, pictures: list[
         return shape
     try:
         images = tuple(picture_beside(path, name) for name in pictures)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return replace(shape, notices=(f"{path}: its texture ({', '.join(pictures)}) is missing or unreadable.",))
     numbers = of_triangles.get("texnumber", np.zeros(len(uv), int))
     numbers = np.where((numbers >= 0) & (numbers < len(images)), numbers, UNTEXTURED)

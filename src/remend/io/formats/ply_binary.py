@@ -12,7 +12,7 @@ import numpy as np
 
 from remend.io.checks import Fault, check_count
 
-Block = dict[str, np.ndarray]  # rows whose lists are equally long: (count,) for a number, (count, k) for a list
+type Block = dict[str, np.ndarray]  # rows whose lists are equally long: (count,) for a number, (count, k) for a list
 
 TYPE_NAMES = {
     "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float", "f8": "double"

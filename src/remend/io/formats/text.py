@@ -58,7 +58,7 @@ def holds_points(path: Path) -> bool:
         layout_of(sample)
     except NotPoints:
         return False
-    except (Fault, csv.Error):
+    except Fault, csv.Error:
         pass
     return sum(len(re.findall(r"\d+", line)) >= 3 for line in sample) >= max(_FEWEST_ROWS, len(sample) // 3)
 
