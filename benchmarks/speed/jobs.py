@@ -3,9 +3,9 @@
 A job prepares its inputs, and returns the command's arguments and what each program calls.
 """
 
+import os
 import sys
 import tempfile
-import time
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,14 +13,14 @@ from pathlib import Path
 import inputs
 import peers
 import steps
+from timing import seconds_of, timed
 
 import remend
 from remend.assembly.attention import attention_picture
 from remend.io import load_all
 
 ROOM_VOXEL, STONE_VOXEL = 0.05, 0.01
-MODULES = {"remend": "remend", "Open3D": "open3d", "KISS-Matcher": "kiss_matcher"}
-BRIEF = 1.0  # seconds: quicker calls are repeated, and the median taken
+PRESENT = {"remend": True, "Open3D": find_spec("open3d"), "KISS-Matcher": "KISS_PYTHON" in os.environ}
 
 
 def assembling(folder, *, with_peer=False):
@@ -34,7 +34,7 @@ def registering(folder, *, with_peers=False):
     shapes = [remend.load(folder / f"{number}.ply") for number in range(2)]
     calls = {
         "Open3D": partial(peers.open3d_all_pairs, shapes, ROOM_VOXEL),
-        "KISS-Matcher": partial(peers.kiss_matched, shapes, ROOM_VOXEL),
+        "KISS-Matcher": partial(peers.kiss_time, shapes, ROOM_VOXEL),
     }
     command = f"register {folder}/0.ply {folder}/1.ply -o registered"
     return command, (calls if with_peers else {}) | {"remend": partial(remend.register, *shapes)}
@@ -113,12 +113,6 @@ JOBS = {
 }
 
 
-def seconds_of(call):
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started
-
-
 def repeat(call):
     """Time it once for each line of standard input."""
     for _ in sys.stdin:
@@ -126,23 +120,17 @@ def repeat(call):
     sys.exit()
 
 
-def timed(call):
-    call()
-    times = []
-    while sum(times) < BRIEF:
-        times.append(seconds_of(call))
-    return f"{sorted(times)[len(times) // 2]:.3g} s"
-
-
 def main(name=None, who=None):
     if name is None:
         return ";".join(JOBS)
     if who == "repeat":
         return repeat(JOBS[name]()[1]["remend"])
-    if who != "prepare" and not find_spec(MODULES[who]):
+    if who != "prepare" and not PRESENT[who]:
         return ""
     command, calls = JOBS[name]()
-    return command if who == "prepare" else timed(calls[who]) if who in calls else ""
+    if who not in calls:
+        return command if who == "prepare" else ""
+    return calls[who]() if who == "KISS-Matcher" else timed(calls[who])
 
 
 print(main(*sys.argv[1:]))

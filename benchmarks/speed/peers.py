@@ -1,6 +1,9 @@
 """The same jobs in Open3D and KISS-Matcher. Unlike remend, they are told a voxel size."""
 
+import os
+import subprocess
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
@@ -54,8 +57,8 @@ def open3d_read(path):
     return open3d.io.read_point_cloud(path)
 
 
-def kiss_matched(shapes, voxel):
-    import kiss_matcher
-
-    matcher = kiss_matcher.KISSMatcher(kiss_matcher.KISSMatcherConfig(voxel))
-    return matcher.estimate(*(shape.points.astype(np.float32) for shape in shapes))
+def kiss_time(shapes, voxel):
+    """As text, from the interpreter that KISS_PYTHON names."""
+    np.savez("kiss.npz", *(shape.points.astype(np.float32) for shape in shapes))
+    command = [os.environ["KISS_PYTHON"], Path(__file__).with_name("kiss.py"), "kiss.npz", str(voxel)]
+    return subprocess.check_output(command, text=True).splitlines()[-1]
